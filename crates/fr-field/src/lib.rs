@@ -1,0 +1,1 @@
+//! The BLS12-381 fields, for host and GPU alike.

@@ -1,0 +1,1 @@
+//! CUDA devices, streams and typed buffers, with an emulated twin.

@@ -1,0 +1,1 @@
+//! Page-locked host memory, pooled under a budget, and a staging ring.

@@ -1,0 +1,1 @@
+//! Turns a bellpepper circuit into a compact shape and a packed witness.

@@ -1,0 +1,1 @@
+//! Grotto's GPU kernels, in Rust.
