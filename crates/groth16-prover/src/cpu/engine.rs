@@ -1,0 +1,142 @@
+//! A proof's sums on the CPU.
+
+use std::sync::Arc;
+
+use blstrs::{G1Affine, G1Projective, G2Affine, Scalar};
+use ff::Field;
+use r1cs_synth::{Shape, Witness};
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
+use super::ntt::reverse;
+use super::quotient::Quotient;
+use crate::engine::{Engine, Sums};
+use crate::point::Point;
+use crate::progress::Meter;
+use crate::{Job, KeyFile, Layout, Query, Result, Stage, Support, Timings};
+
+type Bases<P> = Vec<<P as Point>::Raw>;
+
+/// A key decoded into RAM.
+pub(crate) struct CpuEngine {
+    threads: ThreadPool,
+    layout: Arc<Layout>,
+    shape: Arc<Shape>,
+    quotient: Quotient,
+    h: Bases<G1Affine>,
+    l: Bases<G1Affine>,
+    a: Bases<G1Affine>,
+    b_g1: Bases<G1Affine>,
+    b_g2: Bases<G2Affine>,
+}
+
+impl CpuEngine {
+    pub fn load(
+        key: &KeyFile,
+        layout: &Arc<Layout>,
+        shape: &Arc<Shape>,
+        meter: &Meter<'_>,
+    ) -> Result<Self> {
+        let g1 = |query| key.decode::<G1Affine>(query, meter);
+        Ok(Self {
+            h: g1(Query::H)?,
+            l: g1(Query::L)?,
+            a: g1(Query::A)?,
+            b_g1: g1(Query::BG1)?,
+            b_g2: key.decode::<G2Affine>(Query::BG2, meter)?,
+            quotient: Quotient::new(layout.log_domain()),
+            threads: super::own_threads()?,
+            layout: Arc::clone(layout),
+            shape: Arc::clone(shape),
+        })
+    }
+
+    fn job_sums(&self, job: &Job<'_>, timings: &mut Timings) -> Result<Sums> {
+        let (a, b) = timings.measure(Stage::Rows, || self.rows(job))?;
+        let h = timings.measure(Stage::Quotient, || self.quotient.of(a, b));
+        let h = timings.measure(Stage::QuotientMsm, || self.quotient_sum(h));
+        let (layout, witness) = (&self.layout, job.witness);
+        Ok(timings.measure(Stage::WitnessMsm, || Sums {
+            h,
+            l: witness_sum::<G1Affine>(&self.l, layout.l(), witness),
+            a: witness_sum::<G1Affine>(&self.a, layout.a(), witness),
+            b_g1: witness_sum::<G1Affine>(&self.b_g1, layout.b(), witness),
+            b_g2: witness_sum::<G2Affine>(&self.b_g2, layout.b(), witness),
+        }))
+    }
+
+    /// a and b on the whole domain.
+    fn rows(&self, job: &Job<'_>) -> Result<(Vec<Scalar>, Vec<Scalar>)> {
+        let zeros =
+            || rayon::iter::repeat_n(Scalar::ZERO, self.layout.domain()).collect::<Vec<_>>();
+        let (mut a, mut b) = (zeros(), zeros());
+        let (a_rows, input_rows) = a.split_at_mut(self.layout.constraints());
+        let b_rows = &mut b[..a_rows.len()];
+        match job.rows {
+            Some(rows) => {
+                a_rows.copy_from_slice(rows.a);
+                b_rows.copy_from_slice(rows.b);
+            }
+            None => self.shape.rows_into(job.witness, a_rows, b_rows, None)?,
+        }
+        input_rows[..self.layout.inputs()].copy_from_slice(job.witness.inputs());
+        Ok((a, b))
+    }
+
+    fn quotient_sum(&self, reversed: Vec<Scalar>) -> G1Projective {
+        let coefficient = |k| reversed[reverse(k, self.layout.log_domain())].to_bytes_le();
+        let scalars: Vec<_> = (0..self.h.len()).into_par_iter().map(coefficient).collect();
+        drop(reversed);
+        G1Affine::msm(&self.h, &scalars)
+    }
+}
+
+impl Engine for CpuEngine {
+    fn name(&self) -> String {
+        "the CPU".to_owned()
+    }
+
+    fn sums(
+        &mut self,
+        batch: &[Job<'_>],
+        timings: &mut Timings,
+        meter: &Meter<'_>,
+    ) -> Result<Vec<Sums>> {
+        let sums = |job| self.job_sums(job, timings).inspect(|_| meter.advance(1));
+        self.threads.install(|| batch.iter().map(sums).collect())
+    }
+}
+
+/// The sum of each base times its variable: bits by plain addition, wide values by Pippenger.
+fn witness_sum<P: Point>(bases: &[P::Raw], support: &Support, witness: &Witness) -> P::Curve {
+    /// The bitmap words whose bases are gathered at a time.
+    const RUN: usize = 1 << 12;
+
+    let wide = witness
+        .wide_positions()
+        .par_iter()
+        .zip(witness.wide_values());
+    let (mut points, scalars): (Vec<_>, Vec<_>) = wide
+        .filter_map(|(&variable, value)| {
+            Some((
+                bases[support.position(variable as usize)?],
+                value.to_bytes_le(),
+            ))
+        })
+        .unzip();
+    let mut sum = P::msm(&points, &scalars);
+
+    let runs = witness.bits().chunks(RUN).zip(support.words().chunks(RUN));
+    for (run, (bits, supported)) in runs.enumerate() {
+        points.clear();
+        for (word, (bits, supported)) in (run * RUN..).zip(bits.iter().zip(supported)) {
+            let mut ones = bits & supported;
+            while ones != 0 {
+                points.push(bases[support.rank(32 * word + ones.trailing_zeros() as usize)]);
+                ones &= ones - 1;
+            }
+        }
+        sum += P::total(&points);
+    }
+    sum
+}

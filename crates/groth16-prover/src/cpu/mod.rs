@@ -1,0 +1,18 @@
+//! The CPU back end: blst's sums and a rayon NTT.
+
+mod affine;
+mod engine;
+mod fixed_base;
+mod ntt;
+mod quotient;
+
+pub(crate) use engine::CpuEngine;
+pub(crate) use fixed_base::CpuFixedBase;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Error, Result};
+
+/// A thread per core. The global pool will not do: its workers may be the callers that wait.
+fn own_threads() -> Result<ThreadPool> {
+    ThreadPoolBuilder::new().build().map_err(Error::device)
+}

@@ -1,0 +1,91 @@
+//! What a back end provides: the sums of a proof, and the points of a test key.
+
+use blstrs::{G1Projective, G2Projective, Scalar};
+use r1cs_synth::Witness;
+
+use crate::progress::Meter;
+use crate::{Group, Result, Timings};
+
+/// One proof's work: a witness and, if the caller has them, its rows.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    /// The value of every variable.
+    pub witness: &'a Witness,
+    /// The rows. Without them the prover evaluates them from its shape.
+    pub rows: Option<Rows<'a>>,
+}
+
+impl<'a> From<&'a Witness> for Job<'a> {
+    fn from(witness: &'a Witness) -> Self {
+        Self {
+            witness,
+            rows: None,
+        }
+    }
+}
+
+/// The two factors of each constraint a * b = c, evaluated at a witness.
+///
+/// Each has one value per constraint. The rows that Groth16 appends for the inputs are left out.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    /// The left factors.
+    pub a: &'a [Scalar],
+    /// The right factors.
+    pub b: &'a [Scalar],
+}
+
+/// The five multi-scalar sums of one proof, before blinding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Sums {
+    /// The quotient's coefficients times the H query.
+    pub h: G1Projective,
+    /// The private variables times the L query.
+    pub l: G1Projective,
+    /// Inputs and private variables times the A query.
+    pub a: G1Projective,
+    /// Inputs and private variables times the B query in G1.
+    pub b_g1: G1Projective,
+    /// Inputs and private variables times the B query in G2.
+    pub b_g2: G2Projective,
+}
+
+/// The most jobs that an engine is handed at once.
+pub(crate) const MAX_BATCH: usize = 20;
+
+/// One device, with one key loaded.
+///
+/// The caller of [`crate::Prover::prove`] may be a worker of rayon's global pool, and blocks while
+/// the engine runs on another thread. So an engine must not wait for that pool.
+pub(crate) trait Engine: Send {
+    /// The device's name in errors, such as "the CPU".
+    fn name(&self) -> String;
+
+    /// The sums of each job, in order.
+    ///
+    /// The batch holds 1 to [`MAX_BATCH`] jobs, whose lengths all fit the circuit. Over the domain,
+    /// a is the constraints' rows, then the inputs' values, then zeros; b is the constraints' rows,
+    /// then zeros; and c is a * b. The engine adds its time to `timings`, and advances `meter` by
+    /// one per job.
+    fn sums(
+        &mut self,
+        batch: &[Job<'_>],
+        timings: &mut Timings,
+        meter: &Meter<'_>,
+    ) -> Result<Vec<Sums>>;
+}
+
+/// Takes a run of encoded points, with the index of the scalar that gave the first of them.
+/// It may be called in any order and from many threads.
+pub(crate) type Sink<'a> = dyn Fn(usize, &[u8]) -> Result<()> + Sync + 'a;
+
+/// The most scalars that a [`FixedBase`] is handed at once.
+pub(crate) const MAX_MULTIPLES: usize = 1 << 21;
+
+/// Multiplies the groups' generators by many scalars.
+pub(crate) trait FixedBase: Send {
+    /// Hands `sink` the generator of `group` times each scalar, as `.params` files encode points.
+    ///
+    /// There are 1 to [`MAX_MULTIPLES`] scalars, none of them zero.
+    fn multiples(&mut self, group: Group, scalars: &[Scalar], sink: &Sink<'_>) -> Result<()>;
+}
