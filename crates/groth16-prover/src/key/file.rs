@@ -98,7 +98,7 @@ impl KeyFile {
         let mut points: Vec<_> =
             rayon::iter::repeat_n(P::Raw::default(), self.count(query)).collect();
         let runs = points.par_chunks_mut(RUN).enumerate();
-        runs.try_for_each_init(Vec::new, |bytes, (run, points)| {
+        runs.try_for_each_init(Vec::new, |bytes, (run, points)| -> Result<()> {
             bytes.resize(points.len() * size, 0);
             self.read(query, run * RUN, bytes)?;
             for (index, (point, bytes)) in
