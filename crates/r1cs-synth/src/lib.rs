@@ -1,1 +1,21 @@
-//! Turns a bellpepper circuit into a compact shape and a packed witness.
+//! Turns a circuit over BLS12-381's scalar field into a compact [`Shape`], built once, and a packed
+//! [`Witness`], built for each proof without building any constraint.
+#![forbid(unsafe_code)]
+
+mod bellpepper;
+mod bitmap;
+mod builder;
+mod combination;
+mod digest;
+mod error;
+mod evaluate;
+mod shape;
+mod witness;
+
+pub use bellpepper::{check_circuit, constraint_path};
+pub use builder::{Builder, Wire};
+pub use combination::Combination;
+pub use error::Error;
+pub use evaluate::Rows;
+pub use shape::{Block, Instance, Matrix, Shape, ShapeBuilder, Term, Variable};
+pub use witness::{Witness, WitnessBuilder};

@@ -1,0 +1,181 @@
+//! Evaluates a shape's rows at a witness, on the CPU.
+
+use blstrs::Scalar;
+use ff::Field;
+use rayon::prelude::*;
+
+use crate::{Error, Instance, Shape, Term, Witness};
+
+/// Rows that one task takes.
+const CHUNK: usize = 1 << 12;
+
+/// Integers up to this size, of either sign, are summed outside the field.
+const SMALL: i64 = 8;
+
+/// The value of each constraint's three linear combinations.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rows {
+    /// The left factors.
+    pub a: Vec<Scalar>,
+    /// The right factors.
+    pub b: Vec<Scalar>,
+    /// What `a * b` should be.
+    pub c: Vec<Scalar>,
+}
+
+impl Shape {
+    /// Checks that a witness has this shape's numbers of inputs and of variables.
+    pub fn check_size(&self, witness: &Witness) -> Result<(), Error> {
+        Error::unless_length(
+            "inputs in the witness",
+            self.inputs(),
+            witness.inputs().len(),
+        )?;
+        Error::unless_length(
+            "variables in the witness",
+            self.variables(),
+            witness.variables(),
+        )
+    }
+
+    /// Checks every constraint, and gives the first broken one as [`Error::Unsatisfied`].
+    /// [`constraint_path`](crate::constraint_path) turns its row into a name.
+    pub fn check(&self, witness: &Witness) -> Result<(), Error> {
+        let evaluator = Evaluator::new(self, witness)?;
+        let chunks = (0..self.constraints().div_ceil(CHUNK)).into_par_iter();
+        let broken = chunks.find_map_first(|chunk| {
+            self.locate(chunk * CHUNK..(chunk + 1) * CHUNK)
+                .find_map(|(instance, block, row)| {
+                    let sides = block.matrices().each_ref();
+                    let [a, b, c] = sides.map(|matrix| evaluator.sum(instance, matrix.row(row)));
+                    (a * b != c).then_some(instance.first_row() + row)
+                })
+        });
+        broken.map_or(Ok(()), |row| Err(Error::Unsatisfied { row, path: None }))
+    }
+
+    /// Evaluates A, B and C. The witness need not satisfy them.
+    pub fn rows(&self, witness: &Witness) -> Result<Rows, Error> {
+        self.check_size(witness)?;
+        let [mut a, mut b, mut c] = [(); 3].map(|()| vec![Scalar::ZERO; self.constraints()]);
+        self.rows_into(witness, &mut a, &mut b, Some(&mut c))?;
+        Ok(Rows { a, b, c })
+    }
+
+    /// Evaluates A, B and, if asked, C into slices of one entry per constraint.
+    pub fn rows_into(
+        &self,
+        witness: &Witness,
+        a: &mut [Scalar],
+        b: &mut [Scalar],
+        c: Option<&mut [Scalar]>,
+    ) -> Result<(), Error> {
+        let evaluator = Evaluator::new(self, witness)?;
+        let outputs = [Some(a), Some(b), c];
+        for output in outputs.iter().flatten() {
+            Error::unless_length("rows", self.constraints(), output.len())?;
+        }
+        for (side, output) in outputs.into_iter().flatten().enumerate() {
+            output
+                .par_chunks_mut(CHUNK)
+                .enumerate()
+                .for_each(|(chunk, values)| {
+                    let rows = self.locate(chunk * CHUNK..(chunk + 1) * CHUNK);
+                    for (value, (instance, block, row)) in values.iter_mut().zip(rows) {
+                        *value = evaluator.sum(instance, block.matrices()[side].row(row));
+                    }
+                });
+        }
+        Ok(())
+    }
+}
+
+/// What is known of 32 consecutive variables.
+#[derive(Clone, Copy)]
+struct Group {
+    ones: u32,
+    wide: u32,
+    /// The index, among the wide values, of the first one here.
+    first_wide: u32,
+}
+
+/// A witness with constant-time look-up, and a shape's coefficients.
+struct Evaluator<'a> {
+    groups: Vec<Group>,
+    wide_values: &'a [Scalar],
+    coefficients: &'a [Scalar],
+    /// Each coefficient as an integer, or 0 if it is not small.
+    small_coefficients: Vec<i8>,
+    /// The field elements `-SMALL..=SMALL`.
+    small_scalars: Vec<Scalar>,
+}
+
+impl<'a> Evaluator<'a> {
+    fn new(shape: &'a Shape, witness: &'a Witness) -> Result<Self, Error> {
+        shape.check_size(witness)?;
+        let group = |&ones| Group {
+            ones,
+            wide: 0,
+            first_wide: 0,
+        };
+        let mut groups: Vec<Group> = witness.bits().iter().map(group).collect();
+        // Variable 0 is in most rows, and is cheaper as a bit.
+        groups[0].ones |= 1;
+        for (index, &position) in witness.wide_positions().iter().enumerate().skip(1).rev() {
+            let group = &mut groups[position as usize / 32];
+            group.wide |= 1 << (position % 32);
+            group.first_wide = index as u32;
+        }
+        let small_scalars: Vec<Scalar> = (-SMALL..=SMALL).map(scalar_of).collect();
+        let as_integer = |coefficient| {
+            let index = small_scalars.iter().position(|small| small == coefficient);
+            index.map_or(0, |index| (index as i64 - SMALL) as i8)
+        };
+        Ok(Self {
+            groups,
+            wide_values: witness.wide_values(),
+            coefficients: shape.coefficients(),
+            small_coefficients: shape.coefficients().iter().map(as_integer).collect(),
+            small_scalars,
+        })
+    }
+
+    /// A bit times a small coefficient costs an integer addition; only wide values cost a product.
+    #[inline]
+    fn sum(&self, instance: &Instance, terms: &[Term]) -> Scalar {
+        let (mut integer, mut field) = (0i64, Scalar::ZERO);
+        for term in terms {
+            let variable = instance.variable(term.slot);
+            let (group, bit) = (self.groups[variable as usize / 32], 1 << (variable % 32));
+            let small = i64::from(self.small_coefficients[term.coefficient as usize]);
+            let coefficient = &self.coefficients[term.coefficient as usize];
+            if group.wide & bit != 0 {
+                let index = group.first_wide + (group.wide & (bit - 1)).count_ones();
+                let value = &self.wide_values[index as usize];
+                match small {
+                    1 => field += value,
+                    -1 => field -= value,
+                    _ => field += value * coefficient,
+                }
+            } else if small != 0 {
+                integer += small * i64::from(group.ones & bit != 0);
+            } else if group.ones & bit != 0 {
+                field += coefficient;
+            }
+        }
+        let integer = match self.small_scalars.get((integer + SMALL) as usize) {
+            Some(&small) => small,
+            None => scalar_of(integer),
+        };
+        if field == Scalar::ZERO {
+            integer
+        } else {
+            field + integer
+        }
+    }
+}
+
+fn scalar_of(integer: i64) -> Scalar {
+    let magnitude = Scalar::from(integer.unsigned_abs());
+    if integer < 0 { -magnitude } else { magnitude }
+}

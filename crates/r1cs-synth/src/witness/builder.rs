@@ -1,0 +1,198 @@
+//! Appends values straight to the packed form.
+
+use blstrs::Scalar;
+use ff::Field;
+use rayon::prelude::*;
+
+use super::Witness;
+use crate::bitmap::BitWriter;
+use crate::{Builder, Combination, Error};
+
+/// The [`Builder`] that records values and ignores constraints.
+pub struct WitnessBuilder {
+    pub(crate) inputs: Vec<Scalar>,
+    /// One bit per aux variable. Positions too count aux variables only, until `finish`.
+    bits: BitWriter,
+    wide_positions: Vec<u32>,
+    wide_values: Vec<Scalar>,
+}
+
+impl Default for WitnessBuilder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl WitnessBuilder {
+    /// A builder that holds only the constant one.
+    pub fn new() -> Self {
+        Self {
+            inputs: vec![Scalar::ONE],
+            ..Self::empty()
+        }
+    }
+
+    /// A builder without even the constant one, for a part of a witness.
+    pub(crate) fn empty() -> Self {
+        Self {
+            inputs: Vec::new(),
+            bits: BitWriter::default(),
+            wide_positions: Vec::new(),
+            wide_values: Vec::new(),
+        }
+    }
+
+    /// The witness of all that was built.
+    pub fn finish(self) -> Result<Witness, Error> {
+        let Self {
+            inputs,
+            bits,
+            mut wide_positions,
+            mut wide_values,
+        } = self;
+        if inputs.first() != Some(&Scalar::ONE) {
+            return Err(Error::FirstInputNotOne);
+        }
+        let count = inputs.len();
+        if count + bits.len() >= 1 << 31 {
+            return Err(Error::TooLarge);
+        }
+        for position in &mut wide_positions {
+            *position += count as u32;
+        }
+        wide_positions.splice(..0, 0..count as u32);
+        wide_values.splice(..0, inputs);
+        Ok(Witness {
+            inputs: count,
+            bits: bits.finish_after(count),
+            wide_positions,
+            wide_values,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn aux(&self) -> usize {
+        self.bits.len()
+    }
+
+    /// Allocates an aux variable in the narrowest form that holds `value`.
+    #[inline]
+    pub(crate) fn bit_or_scalar(&mut self, value: Scalar) {
+        let one = value == Scalar::ONE;
+        if one | (value == Scalar::ZERO) {
+            self.bits.push(one.into(), 1);
+        } else {
+            self.scalar(value);
+        }
+    }
+
+    /// Appends the aux variables of `part`.
+    pub(crate) fn append_aux(&mut self, part: &Self) {
+        // `finish` refuses a witness in which this could wrap.
+        let offset = self.aux() as u32;
+        self.wide_positions
+            .extend(part.wide_positions.iter().map(|at| at.wrapping_add(offset)));
+        self.wide_values.extend_from_slice(&part.wide_values);
+        self.bits.append(&part.bits);
+    }
+
+    /// Makes room for `count` parts like `part`, and for `finish` to put the inputs in front.
+    fn reserve(&mut self, part: &Self, count: usize) {
+        let inputs = self.inputs.len() + count * part.inputs.len();
+        let wide = inputs + count * part.wide_values.len();
+        self.inputs.reserve(count * part.inputs.len());
+        self.bits.reserve(inputs + count * part.aux());
+        self.wide_positions.reserve(wide);
+        self.wide_values.reserve(wide);
+    }
+
+    fn clear(&mut self) {
+        self.inputs.clear();
+        self.bits.clear();
+        self.wide_positions.clear();
+        self.wide_values.clear();
+    }
+}
+
+impl Builder for WitnessBuilder {
+    type Wire = ();
+    const CONSTRAINS: bool = false;
+
+    fn input(&mut self, value: Scalar) {
+        self.inputs.push(value);
+    }
+
+    #[inline]
+    fn scalar(&mut self, value: Scalar) {
+        self.wide_positions.push(self.aux() as u32);
+        self.wide_values.push(value);
+        self.bits.push(0, 1);
+    }
+
+    #[inline(always)]
+    fn bits(&mut self, mut values: u64, mut count: u32) {
+        while count > 64 {
+            self.bits.push(std::mem::take(&mut values), 64);
+            count -= 64;
+        }
+        self.bits
+            .push(values & !u64::MAX.unbounded_shl(count), count);
+    }
+
+    #[inline(always)]
+    fn enforce(
+        &mut self,
+        _: impl FnOnce(&mut Combination<()>, &mut Combination<()>, &mut Combination<()>),
+    ) {
+    }
+
+    /// Items go in waves of one per thread, each into a part that the next wave reuses.
+    fn repeat<T: Sync + 'static>(
+        &mut self,
+        items: &[T],
+        body: impl Fn(&mut Self, &T) -> Result<(), Error> + Sync,
+    ) -> Result<(), Error> {
+        /// Small items are dealt several to a part, so that a wave is worth waking threads for.
+        const VARIABLES_PER_PART: usize = 1 << 16;
+
+        let threads = rayon::current_num_threads().min(items.len());
+        let mut parts: Vec<Self> = (0..threads).map(|_| Self::empty()).collect();
+        let (mut done, mut per_part) = (0, 1);
+        let mut first_size = None;
+        while done < items.len() {
+            let wave = &items[done..items.len().min(done + threads * per_part)];
+            let shares = parts.par_iter_mut().zip(wave.par_chunks(per_part));
+            shares.enumerate().try_for_each(|(index, (part, share))| {
+                part.clear();
+                for (item, value) in (done + index * per_part..).zip(share) {
+                    let before = (part.inputs.len(), part.aux());
+                    body(part, value)?;
+                    let size = (part.inputs.len() - before.0, part.aux() - before.1);
+                    if first_size.is_some_and(|first| first != size) {
+                        return Err(Error::UnevenRepeat { item });
+                    }
+                }
+                Ok(())
+            })?;
+            let filled = &parts[..wave.len().div_ceil(per_part)];
+            if first_size.is_none() {
+                let size = |part: &Self| (part.inputs.len(), part.aux());
+                if let Some(item) = filled
+                    .iter()
+                    .position(|part| size(part) != size(&filled[0]))
+                {
+                    return Err(Error::UnevenRepeat { item });
+                }
+                first_size = Some(size(&filled[0]));
+                per_part = VARIABLES_PER_PART.div_ceil(filled[0].aux().max(1));
+                self.reserve(&filled[0], items.len());
+            }
+            for part in filled {
+                self.inputs.extend_from_slice(&part.inputs);
+                self.append_aux(part);
+            }
+            done += wave.len();
+        }
+        Ok(())
+    }
+}
