@@ -17,6 +17,7 @@
 #![forbid(unsafe_code)]
 
 mod c1;
+pub mod circuit;
 mod hash;
 mod partition;
 mod proof_type;

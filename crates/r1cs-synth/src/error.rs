@@ -56,11 +56,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn unless_length(
-        what: &'static str,
-        expected: usize,
-        found: usize,
-    ) -> Result<(), Self> {
+    /// [`Error::Length`], unless `found` is `expected`.
+    pub fn unless_length(what: &'static str, expected: usize, found: usize) -> Result<(), Self> {
         if expected == found {
             return Ok(());
         }

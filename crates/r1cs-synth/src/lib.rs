@@ -9,6 +9,7 @@ mod combination;
 mod digest;
 mod error;
 mod evaluate;
+pub mod gadgets;
 mod shape;
 mod witness;
 
