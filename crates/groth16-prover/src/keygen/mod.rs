@@ -240,3 +240,43 @@ impl Writer<'_> {
         self.file.publish()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use r1cs_synth::{Builder, ShapeBuilder, Wire};
+    use rand::SeedableRng;
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    #[test]
+    fn pieces_may_end_anywhere_among_instances_and_inputs() {
+        let mut builder = ShapeBuilder::new();
+        let shared = builder.scalar(Scalar::ZERO);
+        let block = |builder: &mut ShapeBuilder, (): &()| {
+            let (bits, input) = (builder.bits(0, 5), builder.input(Scalar::ZERO));
+            for i in 0..4 {
+                builder.enforce(|a, b, c| {
+                    a.plus(bits.after(i / 2)).minus(shared);
+                    b.plus(bits.after(i)).plus_constant(Scalar::from(3));
+                    c.plus(bits.after(i + 1)).plus(input);
+                });
+            }
+            Ok(())
+        };
+        builder.repeat(&[(); 8], block).unwrap();
+        let shape = builder.finish().unwrap();
+
+        let directory = tempfile::tempdir().unwrap();
+        let key = |piece_size: usize| {
+            let path = directory.path().join(piece_size.to_string());
+            let rng = &mut ChaCha8Rng::seed_from_u64(3);
+            generate(&Backend::Cpu, &shape, rng, &path, piece_size, &|_| ()).unwrap();
+            std::fs::read(path).unwrap()
+        };
+        let whole = key(MAX_MULTIPLES);
+        for piece_size in [1, 4, 5, 9, 32] {
+            assert!(key(piece_size) == whole, "pieces of {piece_size}");
+        }
+    }
+}
