@@ -1,1 +1,40 @@
 //! Filecoin's seal commit phase 2: from a C1 output to a verified proof.
+//!
+//! [`seal_commit_phase2`] takes upstream's arguments and returns upstream's bytes. A [`Prover`]
+//! does the same with a chosen back end and [`KeyStore`], keeps its key loaded, and pipelines many
+//! sectors. [`verify`] checks a proof as the chain does, and no proof is returned without it.
+//!
+//! ```no_run
+//! use porep_c2::{Backend, C1, Error, KeyStore, Prover};
+//!
+//! let prover = Prover::new(Backend::Cpu, KeyStore::new(KeyStore::default_directory()));
+//! let files = ["1.json", "2.json"];
+//! // Files are read one by one, while earlier ones are being proved.
+//! let sectors = files.iter().map(|file| Ok::<_, Error>(C1::open(file)?));
+//! prover.prove_all(sectors, |_| (), |index, result| match result {
+//!     Ok(proof) => println!("{}: {} bytes", files[index], proof.bytes.len()),
+//!     Err(error) => eprintln!("{}: {error}", files[index]),
+//! });
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod error;
+mod gpus;
+mod keys;
+mod memory;
+mod pipeline;
+mod prover;
+mod stages;
+mod upstream;
+mod verify;
+
+pub use error::{Error, Result};
+pub use gpus::{all_gpus, gpu_backend};
+pub use groth16_prover::{Backend, Progress, Stage, Timings, VerifyingKey};
+pub use keys::{KeyStore, Manifest, NewTestKey, Origin};
+pub use porep_circuit::{C1, SectorIdentity, SectorSize, Statement};
+pub use prover::{Event, Prover, SectorProof};
+pub use stages::witnesses;
+pub use upstream::{SealCommitPhase2Output, seal_commit_phase2};
+pub use verify::{check_identity, proof_bytes, verify};

@@ -1,0 +1,52 @@
+//! A progress bar on standard error, drawn only if that is a terminal.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use porep_c2::{Event, Progress};
+
+const WAITING: &str = "{spinner} {msg} {elapsed}";
+const BYTES: &str = "{spinner} {msg} [{wide_bar}] {binary_bytes}/{binary_total_bytes} {elapsed}";
+const PARTITIONS: &str = "{spinner} {msg} [{wide_bar}] {pos}/{len} partitions {elapsed}";
+
+/// One line that follows the current step, and is cleared on drop.
+pub struct Bar(ProgressBar);
+
+impl Bar {
+    pub fn new(step: &'static str) -> Self {
+        let bar = Self(ProgressBar::new(0).with_finish(ProgressFinish::AndClear));
+        bar.show(step, WAITING, Progress { done: 0, total: 0 });
+        if !bar.0.is_hidden() {
+            bar.0.enable_steady_tick(Duration::from_millis(100));
+        }
+        bar
+    }
+
+    pub fn bytes(&self, step: &'static str, progress: Progress) {
+        self.show(step, BYTES, progress);
+    }
+
+    pub fn event(&self, event: Event) {
+        match event {
+            Event::Loading(_, progress) => self.bytes("Loading the key", progress),
+            Event::Proving(progress) => self.show("Proving", PARTITIONS, progress),
+        }
+    }
+
+    /// Takes the bar off the screen while `print` runs.
+    pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.0.suspend(print)
+    }
+
+    fn show(&self, step: &'static str, template: &str, Progress { done, total }: Progress) {
+        if self.0.message() != step {
+            let style = ProgressStyle::with_template(template).expect("the templates are valid");
+            self.0.set_style(style.progress_chars("=> "));
+            self.0.set_message(step);
+        }
+        self.0.update(|state| {
+            state.set_len(total);
+            state.set_pos(done);
+        });
+    }
+}
