@@ -4,7 +4,7 @@ use blstrs::Scalar;
 use ff::Field;
 use rayon::prelude::*;
 
-use crate::{Error, Instance, Shape, Term, Witness};
+use crate::{Block, Error, Instance, Shape, Term, Witness};
 
 /// Rows that one task takes.
 const CHUNK: usize = 1 << 12;
@@ -46,9 +46,7 @@ impl Shape {
         let broken = chunks.find_map_first(|chunk| {
             self.locate(chunk * CHUNK..(chunk + 1) * CHUNK)
                 .find_map(|(instance, block, row)| {
-                    let sides = block.matrices().each_ref();
-                    let [a, b, c] = sides.map(|matrix| evaluator.sum(instance, matrix.row(row)));
-                    (a * b != c).then_some(instance.first_row() + row)
+                    (!evaluator.holds(instance, block, row)).then_some(instance.first_row() + row)
                 })
         });
         broken.map_or(Ok(()), |row| Err(Error::Unsatisfied { row, path: None }))
@@ -82,7 +80,8 @@ impl Shape {
                 .for_each(|(chunk, values)| {
                     let rows = self.locate(chunk * CHUNK..(chunk + 1) * CHUNK);
                     for (value, (instance, block, row)) in values.iter_mut().zip(rows) {
-                        *value = evaluator.sum(instance, block.matrices()[side].row(row));
+                        *value = evaluator
+                            .scalar(evaluator.sum(instance, block.matrices()[side].row(row)));
                     }
                 });
         }
@@ -97,6 +96,12 @@ struct Group {
     wide: u32,
     /// The index, among the wide values, of the first one here.
     first_wide: u32,
+}
+
+/// The value of a combination: an integer, plus a field element if any term needed one.
+struct Sum {
+    integer: i64,
+    field: Option<Scalar>,
 }
 
 /// A witness with constant-time look-up, and a shape's coefficients.
@@ -140,38 +145,58 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// A bit times a small coefficient costs an integer addition; only wide values cost a product.
     #[inline]
-    fn sum(&self, instance: &Instance, terms: &[Term]) -> Scalar {
-        let (mut integer, mut field) = (0i64, Scalar::ZERO);
+    fn holds(&self, instance: &Instance, block: &Block, row: usize) -> bool {
+        let a = self.sum(instance, block.a().row(row));
+        let b = self.sum(instance, block.b().row(row));
+        let c = self.sum(instance, block.c().row(row));
+        if a.field.is_none() && b.field.is_none() && c.field.is_none() {
+            return i128::from(a.integer) * i128::from(b.integer) == i128::from(c.integer);
+        }
+        self.scalar(a) * self.scalar(b) == self.scalar(c)
+    }
+
+    /// A bit times a small coefficient costs an integer addition; only wide values cost a product.
+    #[inline(always)]
+    fn sum(&self, instance: &Instance, terms: &[Term]) -> Sum {
+        let (mut integer, mut field) = (0, None);
         for term in terms {
             let variable = instance.variable(term.slot);
-            let (group, bit) = (self.groups[variable as usize / 32], 1 << (variable % 32));
+            let (group, bit) = (&self.groups[variable as usize / 32], 1 << (variable % 32));
             let small = i64::from(self.small_coefficients[term.coefficient as usize]);
-            let coefficient = &self.coefficients[term.coefficient as usize];
-            if group.wide & bit != 0 {
-                let index = group.first_wide + (group.wide & (bit - 1)).count_ones();
-                let value = &self.wide_values[index as usize];
-                match small {
-                    1 => field += value,
-                    -1 => field -= value,
-                    _ => field += value * coefficient,
-                }
-            } else if small != 0 {
+            if small != 0 && group.wide & bit == 0 {
                 integer += small * i64::from(group.ones & bit != 0);
-            } else if group.ones & bit != 0 {
-                field += coefficient;
+            } else {
+                self.add_in_field(field.get_or_insert(Scalar::ZERO), term, group, bit);
             }
         }
-        let integer = match self.small_scalars.get((integer + SMALL) as usize) {
-            Some(&small) => small,
-            None => scalar_of(integer),
-        };
-        if field == Scalar::ZERO {
-            integer
-        } else {
-            field + integer
+        Sum { integer, field }
+    }
+
+    fn add_in_field(&self, sum: &mut Scalar, term: &Term, group: &Group, bit: u32) {
+        let coefficient = &self.coefficients[term.coefficient as usize];
+        if group.wide & bit == 0 {
+            // Witness bits are as good as random, and a wrong guess costs more than adding zero.
+            *sum +=
+                std::hint::select_unpredictable(group.ones & bit != 0, coefficient, &Scalar::ZERO);
+            return;
         }
+        let index = group.first_wide + (group.wide & (bit - 1)).count_ones();
+        let value = &self.wide_values[index as usize];
+        match term.coefficient {
+            0 => *sum += value,
+            1 => *sum -= value,
+            _ => *sum += value * coefficient,
+        }
+    }
+
+    #[inline(always)]
+    fn scalar(&self, sum: Sum) -> Scalar {
+        let integer = match self.small_scalars.get((sum.integer + SMALL) as usize) {
+            Some(&small) => small,
+            None => scalar_of(sum.integer),
+        };
+        sum.field.map_or(integer, |field| field + integer)
     }
 }
 

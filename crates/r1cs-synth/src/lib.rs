@@ -1,5 +1,4 @@
-//! Turns a circuit over BLS12-381's scalar field into a compact [`Shape`], built once, and a packed
-//! [`Witness`], built for each proof without building any constraint.
+#![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
 mod bellpepper;

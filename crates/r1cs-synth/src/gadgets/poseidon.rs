@@ -128,23 +128,38 @@ impl Poseidon {
 }
 
 /// `(x + before)^5 + after`, in three rows.
-#[inline]
+#[inline(always)]
 fn s_box<W: Wire>(
     cs: &mut impl Builder<Wire = W>,
     x: &Num<W>,
     before: Option<Scalar>,
     after: Scalar,
 ) -> Num<W> {
-    let base = before.map_or(x.value(), |key| x.value() + key);
+    let mut base = x.value();
+    if let Some(key) = &before {
+        base += key;
+    }
+    let mut square = base;
+    square.square_assign();
+    let mut fourth = square;
+    fourth.square_assign();
+    base *= &fourth;
+    base += &after;
+
     let before = before.unwrap_or(Scalar::ZERO);
-    let square = Num::alloc(cs, base.square());
+    let square = Num::alloc(cs, square);
     cs.enforce(|a, b, c| {
         a.plus(x.wire()).plus_constant(before);
         b.plus(x.wire()).plus_constant(before);
         c.plus(square.wire());
     });
-    let fourth = square.mul(cs, &square);
-    let output = Num::alloc(cs, fourth.value() * base + after);
+    let fourth = Num::alloc(cs, fourth);
+    cs.enforce(|a, b, c| {
+        a.plus(square.wire());
+        b.plus(square.wire());
+        c.plus(fourth.wire());
+    });
+    let output = Num::alloc(cs, base);
     cs.enforce(|a, b, c| {
         a.plus(x.wire()).plus_constant(before);
         b.plus(fourth.wire());
@@ -220,7 +235,10 @@ impl Linear for Scalar {
 
     #[inline]
     fn add_multiple(&mut self, other: &Self, factor: &Scalar) {
-        *self += other * factor;
+        // In place: copying an element just after blst wrote it stalls the processor.
+        let mut product = *factor;
+        product *= other;
+        *self += &product;
     }
 }
 
