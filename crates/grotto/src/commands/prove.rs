@@ -4,6 +4,7 @@ use std::{
     collections::HashMap,
     fs,
     path::{Path, PathBuf},
+    thread,
     time::Instant,
 };
 
@@ -41,9 +42,6 @@ impl Prove {
             self.files.len()
         );
         let destinations = self.destinations()?;
-        let backend = Hardware::open(options)?.backend()?;
-        let prover = options.prover(&backend, &options.keys());
-
         let sectors = self.files.iter().zip(&destinations).map(|(file, path)| {
             path.as_deref().map(Output::reserve).transpose()?;
             let c1 = C1::from_json(&read_c1_bytes(file)?)?;
@@ -51,6 +49,14 @@ impl Prove {
             anyhow::Ok(c1)
         });
         let bar = Bar::new("Reading the C1");
+        // The first C1 says which key to load, so it is read while the driver starts.
+        let mut sectors = sectors.peekable();
+        let hardware = thread::scope(|scope| {
+            scope.spawn(|| _ = sectors.peek());
+            Hardware::open(options)
+        });
+        let prover = options.prover(&hardware?.backend()?, &options.keys());
+
         let mut failures = 0;
         let finished = |index: usize, proof: Result<SectorProof>| {
             let file = &self.files[index];

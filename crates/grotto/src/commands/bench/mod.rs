@@ -132,7 +132,7 @@ impl Bench {
             proof_bytes(c1.proof_type())?;
             ensure!(
                 self.sector_size.is_none_or(|asked| asked == size),
-                "{path:?} is a {size} sector, which is not what --sector-size says"
+                "the sector in {path:?} has the size {size}, which is not what --sector-size says"
             );
             return Ok((size, vec![json]));
         }
