@@ -126,6 +126,23 @@ fn fixtures_digests_at_32_gib() {
     check_witness(&shape, &C1::from_json(&unpacked.stdout).unwrap(), digest);
 }
 
+#[test]
+fn an_empty_64_gib_sector_satisfies_its_shape() {
+    let c1 = Sample {
+        empty: true,
+        ..Sample::new(SectorSize::GiB64, 3)
+    }
+    .generate();
+    let shape = circuit::shape(c1.size());
+    assert_eq!(
+        (shape.constraints(), shape.aux()),
+        (131_185_849, 131_076_643)
+    );
+    let witness = circuit::witness(c1.size(), &c1.partitions()[9]).unwrap();
+    assert_eq!(witness.inputs()[1..], c1.statement().public_inputs()[9]);
+    shape.check(&witness).unwrap();
+}
+
 type Change = fn(&mut Partition);
 
 fn changed(partition: &Partition, change: Change) -> Partition {
@@ -214,7 +231,6 @@ fn allocations_do_not_grow_with_the_constraints() {
         // The first witness also makes Poseidon's tables.
         build();
         let count = pool.install(|| allocation_counter::measure(build).count_total);
-        println!("{size}: {count} allocations");
         assert!((1..100).contains(&count), "{count} allocations at {size}");
     }
 }

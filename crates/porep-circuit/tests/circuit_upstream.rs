@@ -156,13 +156,31 @@ fn compare<Tree: 'static + MerkleTreeTrait>(sample: Sample) -> String {
 
 #[test]
 fn equals_upstream_at_512_mib() {
-    compare::<SectorShape512MiB>(Sample::new(SectorSize::MiB512, 1));
+    assert_eq!(
+        compare::<SectorShape512MiB>(Sample::new(SectorSize::MiB512, 1)),
+        "726bb5561a09593d992a2c84b56c57a50c2bef6f742ba4770122c29faaeeab73"
+    );
+}
+
+/// The digest of upstream's 64 GiB shape, as `equals_upstream_at_64_gib` finds it.
+const SHAPE_AT_64_GIB: &str = "86449fe940b40ee70247ccd8fba13e3efb8abb227d070d27e3124f9ffe155759";
+
+#[test]
+#[ignore = "hashes 28 GB"]
+fn the_shape_at_64_gib_is_the_recorded_one() {
+    assert_eq!(
+        hex::encode(circuit::shape(SectorSize::GiB64).digest()),
+        SHAPE_AT_64_GIB
+    );
 }
 
 #[test]
 #[ignore = "runs upstream's circuit of 131 million constraints, for minutes"]
 fn equals_upstream_at_64_gib() {
-    compare::<SectorShape64GiB>(Sample::new(SectorSize::GiB64, 1));
+    assert_eq!(
+        compare::<SectorShape64GiB>(Sample::new(SectorSize::GiB64, 1)),
+        SHAPE_AT_64_GIB
+    );
 }
 
 #[test]

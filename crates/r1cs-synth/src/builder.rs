@@ -54,6 +54,20 @@ pub trait Builder: Sized {
         ),
     );
 
+    /// Has the effect of running `gadget`, which returns a variable and its value.
+    ///
+    /// `key` must decide every value that the gadget allocates, and tell it from other gadgets. If
+    /// those are all [`scalar`](Self::scalar)s, a witness that has met the key recently copies them
+    /// instead. Paths in one Merkle tree share their upper hashes in this way.
+    fn memoized(
+        &mut self,
+        key: &[Scalar],
+        gadget: impl FnOnce(&mut Self) -> (Self::Wire, Scalar),
+    ) -> (Self::Wire, Scalar) {
+        let _ = key;
+        gadget(self)
+    }
+
     /// Has the effect of running `body` on each item in turn. A shape runs it for the first item
     /// alone and stores its rows once; a witness runs the items in parallel.
     ///

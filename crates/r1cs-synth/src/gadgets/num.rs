@@ -10,8 +10,8 @@ use crate::{Builder, Combination, Wire};
 /// A variable that holds a field element.
 #[derive(Clone, Copy, Debug)]
 pub struct Num<W> {
-    wire: W,
-    value: Scalar,
+    pub(super) wire: W,
+    pub(super) value: Scalar,
 }
 
 impl<W: Wire> Num<W> {
@@ -20,6 +20,14 @@ impl<W: Wire> Num<W> {
     pub fn alloc(cs: &mut impl Builder<Wire = W>, value: Scalar) -> Self {
         Self {
             wire: cs.scalar(value),
+            value,
+        }
+    }
+
+    /// Allocates a public input, with no constraint.
+    pub fn alloc_input(cs: &mut impl Builder<Wire = W>, value: Scalar) -> Self {
+        Self {
+            wire: cs.input(value),
             value,
         }
     }
@@ -36,11 +44,7 @@ impl<W: Wire> Num<W> {
 
     /// Allocates a public input, and constrains it to equal this number.
     pub fn publish(&self, cs: &mut impl Builder<Wire = W>) {
-        let input = Self {
-            wire: cs.input(self.value),
-            value: self.value,
-        };
-        input.enforce_equal(cs, self);
+        Self::alloc_input(cs, self.value).enforce_equal(cs, self);
     }
 
     /// Constrains two numbers to be equal.

@@ -80,6 +80,16 @@ impl Poseidon {
             self.arity(),
             preimage.len(),
         )?;
+        // The tag depends on the round keys, and so tells one Poseidon from another.
+        let key: State<_> = preimage.iter().map(Num::value).chain([self.tag]).collect();
+        let (wire, value) = cs.memoized(&key, |cs| {
+            let digest = self.permute(cs, preimage);
+            (digest.wire, digest.value)
+        });
+        Ok(Num { wire, value })
+    }
+
+    fn permute<B: Builder>(&self, cs: &mut B, preimage: &[Num<B::Wire>]) -> Num<B::Wire> {
         // What the forms are combinations of: the constant one, then each S-box's output.
         let mut outputs: SmallVec<[B::Wire; 256]> = SmallVec::new();
         outputs.push(Wire::ONE);
@@ -109,7 +119,7 @@ impl Poseidon {
             outputs.push(output.wire());
             output.value()
         });
-        Ok(alloc_linear(cs, digest, &outputs))
+        alloc_linear(cs, digest, &outputs)
     }
 
     fn forms(&self) -> &[Form] {

@@ -5,6 +5,7 @@ use ff::Field;
 use rayon::prelude::*;
 
 use super::Witness;
+use super::memo::Memo;
 use crate::bitmap::BitWriter;
 use crate::{Builder, Combination, Error};
 
@@ -15,6 +16,7 @@ pub struct WitnessBuilder {
     bits: BitWriter,
     wide_positions: Vec<u32>,
     wide_values: Vec<Scalar>,
+    memo: Memo,
 }
 
 impl Default for WitnessBuilder {
@@ -39,6 +41,7 @@ impl WitnessBuilder {
             bits: BitWriter::default(),
             wide_positions: Vec::new(),
             wide_values: Vec::new(),
+            memo: Memo::default(),
         }
     }
 
@@ -49,6 +52,7 @@ impl WitnessBuilder {
             bits,
             mut wide_positions,
             mut wide_values,
+            ..
         } = self;
         if inputs.first() != Some(&Scalar::ONE) {
             return Err(Error::FirstInputNotOne);
@@ -111,6 +115,7 @@ impl WitnessBuilder {
         self.bits.clear();
         self.wide_positions.clear();
         self.wide_values.clear();
+        self.memo.clear();
     }
 }
 
@@ -146,6 +151,27 @@ impl Builder for WitnessBuilder {
     ) {
     }
 
+    fn memoized(
+        &mut self,
+        key: &[Scalar],
+        gadget: impl FnOnce(&mut Self) -> ((), Scalar),
+    ) -> ((), Scalar) {
+        let (inputs, aux, wide) = (self.inputs.len(), self.aux(), self.wide_values.len());
+        if let Some((values, result)) = self.memo.get(key) {
+            self.wide_positions
+                .extend((aux..aux + values.len()).map(|at| at as u32));
+            self.bits(0, values.len() as u32);
+            self.wide_values.extend_from_within(values);
+            return ((), result);
+        }
+        let ((), result) = gadget(self);
+        let values = wide..self.wide_values.len();
+        if (self.inputs.len(), self.aux()) == (inputs, aux + values.len()) {
+            self.memo.insert(key, values, result);
+        }
+        ((), result)
+    }
+
     /// Items go in waves of one per thread, each into a part that the next wave reuses.
     fn repeat<T: Sync + 'static>(
         &mut self,
@@ -155,7 +181,9 @@ impl Builder for WitnessBuilder {
         /// Small items are dealt several to a part, so that a wave is worth waking threads for.
         const VARIABLES_PER_PART: usize = 1 << 16;
 
-        let threads = rayon::current_num_threads().min(items.len());
+        // Equal waves take no longer than full ones and a short last one, and need fewer parts.
+        let waves = items.len().div_ceil(rayon::current_num_threads());
+        let threads = items.len().div_ceil(waves.max(1));
         let mut parts: Vec<Self> = (0..threads).map(|_| Self::empty()).collect();
         let (mut done, mut per_part) = (0, 1);
         let mut first_size = None;

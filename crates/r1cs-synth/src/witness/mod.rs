@@ -1,6 +1,7 @@
 //! The values of a circuit's variables, packed.
 
 mod builder;
+mod memo;
 
 use std::fmt;
 

@@ -293,6 +293,65 @@ fn poseidon_equals_neptunes() {
     check::<U24>(PoseidonConstants::new());
 }
 
+/// Hashes pairs, each with one of two Poseidons, and keeps a bit between one hash and the next.
+struct Pairs<'a>(
+    &'a [PoseidonConstants<Scalar, U2>; 2],
+    Vec<(usize, [Scalar; 2])>,
+);
+
+impl Twins for Pairs<'_> {
+    fn ours<B: Builder>(&self, cs: &mut B) {
+        let poseidons = self.0.each_ref().map(Poseidon::new);
+        for &(which, pair) in &self.1 {
+            let pair = pair.map(|value| Num::alloc(cs, value));
+            poseidons[which].hash(cs, &pair).unwrap().publish(cs);
+            Bit::alloc(cs, true);
+        }
+    }
+
+    fn theirs<CS: ConstraintSystem<Scalar>>(&self, cs: &mut CS) -> Synthesis {
+        for &(which, pair) in &self.1 {
+            let pair = pair.map(|value| AllocatedNum::alloc(&mut *cs, || Ok(value)).unwrap());
+            neptune::circuit::poseidon_hash(&mut *cs, pair.into(), &self.0[which])?
+                .inputize(&mut *cs)?;
+            AllocatedBit::alloc(&mut *cs, Some(true))?;
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn hashes_that_recur_get_the_right_values() {
+    let constants =
+        [Strength::Standard, Strength::Strengthened].map(PoseidonConstants::new_with_strength);
+    let rng = &mut rng(1);
+    let pairs = (0..700)
+        .map(|_| (rng.gen_range(0..2), [scalar(rng), scalar(rng)]))
+        .collect();
+    assert_twins(&Pairs(&constants, pairs), "pairs");
+}
+
+#[test]
+fn only_gadgets_that_allocate_nothing_but_scalars_are_skipped() {
+    let extras: [fn(&mut WitnessBuilder); 3] = [
+        |cs| cs.scalar(Scalar::ONE),
+        |cs| cs.bits(1, 1),
+        |cs| cs.input(Scalar::ONE),
+    ];
+    for (extra, expected_runs) in extras.into_iter().zip([1, 3, 3]) {
+        let (mut cs, mut runs) = (WitnessBuilder::new(), 0);
+        for _ in 0..3 {
+            let ((), value) = cs.memoized(&[Scalar::ONE], |cs| {
+                runs += 1;
+                extra(cs);
+                (cs.scalar(5.into()), 5.into())
+            });
+            assert_eq!(value, 5.into());
+        }
+        assert_eq!((runs, cs.finish().unwrap().variables()), (expected_runs, 7));
+    }
+}
+
 #[test]
 fn a_merkle_path_holds_only_at_its_own_position() {
     // A node is the number whose decimal digits are its children, so the root spells out the tree.
