@@ -2,7 +2,6 @@
 
 use blst::{MultiPoint, blst_p1_affine, blst_p2_affine};
 use blstrs::{G1Affine, G1Projective, G2Affine, G2Projective, Scalar};
-use ff::PrimeField;
 use group::Group as _;
 use group::prime::PrimeCurveAffine;
 
@@ -44,8 +43,9 @@ pub(crate) trait Point: PrimeCurveAffine<Scalar = Scalar> + AsRef<Self::Raw> {
     /// The sum of `points`, by batched affine additions.
     fn total(points: &[Self::Raw]) -> Self::Curve;
 
-    /// The sum of each point times its little-endian scalar, by Pippenger's method.
-    fn msm(points: &[Self::Raw], scalars: &[[u8; 32]]) -> Self::Curve;
+    /// The sum of each point times its scalar, by Pippenger's method. Each scalar is
+    /// little-endian, in the fewest bytes that hold `bits` bits.
+    fn msm(points: &[Self::Raw], scalars: &[u8], bits: u32) -> Self::Curve;
 }
 
 macro_rules! impl_point {
@@ -75,10 +75,10 @@ macro_rules! impl_point {
                 sum
             }
 
-            fn msm(points: &[$raw], scalars: &[[u8; 32]]) -> $projective {
+            fn msm(points: &[$raw], scalars: &[u8], bits: u32) -> $projective {
                 let mut sum = <$projective>::identity();
                 if !points.is_empty() {
-                    *sum.as_mut() = points.mult(scalars.as_flattened(), Scalar::NUM_BITS as usize);
+                    *sum.as_mut() = points.mult(scalars, bits as usize);
                 }
                 sum
             }

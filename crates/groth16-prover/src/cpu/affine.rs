@@ -2,85 +2,89 @@
 
 use ff::Field;
 
-/// A point over the field `F`. (0, 0) is on neither curve, and stands for the identity.
+/// The additions that should share an inversion: enough to hide it, few enough for the L2 cache.
+pub(super) const BATCH: usize = 1 << 10;
+
+/// A point over the field `F`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Affine<F> {
     pub x: F,
     pub y: F,
+    /// A flag, because blstrs compares field elements in constant time, which is slow.
+    pub infinite: bool,
 }
 
 impl<F: Field> Affine<F> {
     pub const IDENTITY: Self = Self {
         x: F::ZERO,
         y: F::ZERO,
+        infinite: true,
     };
 
-    /// No point of odd order has y = 0.
-    fn is_identity(&self) -> bool {
-        self.y == F::ZERO
+    pub fn finite(x: F, y: F) -> Self {
+        Self {
+            x,
+            y,
+            infinite: false,
+        }
     }
 }
 
-/// A line through two points, whose slope waits for the shared inversion.
-struct Line<F> {
-    index: usize,
-    /// The slope's numerator, times the denominators of all earlier lines.
-    rise: F,
-    run: F,
-}
-
-/// Scratch space for [`Adder::add`].
-#[derive(Default)]
-pub(super) struct Adder<F> {
-    lines: Vec<Line<F>>,
-}
-
-impl<F: Field> Adder<F> {
-    /// Adds each term to its sum, at five multiplications and a squaring apiece:
-    /// λ = (y₂ - y₁) / (x₂ - x₁), x₃ = λ² - x₁ - x₂, y₃ = λ (x₁ - x₃) - y₁.
-    pub fn add(&mut self, sums: &mut [Affine<F>], terms: &[Affine<F>]) {
-        self.lines.clear();
-        let mut runs = F::ONE;
-        for (index, (p, q)) in sums.iter_mut().zip(terms).enumerate() {
-            let (mut rise, mut run) = (q.y, q.x);
-            if q.is_identity() {
-                continue;
-            } else if p.is_identity() {
-                *p = *q;
-                continue;
-            } else if p.x != q.x {
-                rise -= &p.y;
-                run -= &p.x;
-            } else if p.y == q.y {
-                let square = p.x.square();
-                (rise, run) = (square.double() + square, p.y.double());
-            } else {
-                *p = Affine::IDENTITY;
-                continue;
-            }
-            rise *= &runs;
-            runs *= &run;
-            self.lines.push(Line { index, rise, run });
+/// Adds each term to its sum, at six multiplications apiece:
+/// λ = (y₂ - y₁) / (x₂ - x₁), x₃ = λ² - x₁ - x₂, y₃ = λ (x₁ - x₃) - y₁.
+///
+/// The terms are used up as scratch space to spare copies of field elements.
+pub(super) fn add_all<F: Field>(sums: &mut [Affine<F>], terms: &mut [Affine<F>]) {
+    // A term becomes (x₂ - x₁, y₂ - y₁), the second times all earlier denominators.
+    let mut lines = Vec::with_capacity(terms.len());
+    let mut denominators = F::ONE;
+    for (p, q) in sums.iter_mut().zip(terms) {
+        let tangent = p.x == q.x;
+        if q.infinite {
+            continue;
+        } else if p.infinite {
+            *p = *q;
+            continue;
+        } else if !tangent {
+            q.x -= &p.x;
+            q.y -= &p.y;
+        } else if p.y == q.y {
+            let square = p.x.square();
+            (q.x, q.y) = (p.y.double(), square.double() + square);
+        } else {
+            *p = Affine::IDENTITY;
+            continue;
         }
+        q.y *= &denominators;
+        denominators *= &q.x;
+        lines.push((p, q, tangent));
+    }
 
-        let mut inverse = runs.invert().expect("no line is vertical");
-        for Line {
-            index,
-            rise: slope,
-            run,
-        } in self.lines.iter_mut().rev()
-        {
-            *slope *= &inverse;
-            inverse *= &*run;
-            let p = &mut sums[*index];
-            let mut x = slope.square();
-            x -= &p.x;
-            x -= &terms[*index].x;
-            p.x -= &x;
-            *slope *= &p.x;
-            *slope -= &p.y;
-            *p = Affine { x, y: *slope };
+    let mut inverse = denominators.invert().expect("no line is vertical");
+    for (_, q, _) in lines.iter_mut().rev() {
+        q.y *= &inverse;
+        inverse *= &q.x;
+    }
+
+    for (
+        p,
+        Affine {
+            x: run, y: slope, ..
+        },
+        tangent,
+    ) in lines
+    {
+        let mut x = *slope;
+        x *= &*slope;
+        x -= &p.x;
+        x -= &p.x;
+        if !tangent {
+            x -= &*run;
         }
+        p.x -= &x;
+        *slope *= &p.x;
+        *slope -= &p.y;
+        (p.x, p.y) = (x, *slope);
     }
 }
 
@@ -99,12 +103,13 @@ mod tests {
             Affine {
                 x: point.x(),
                 y: point.y(),
+                infinite: k == 0,
             }
         };
         let pairs = || (-3..=3).flat_map(|p| (-3..=3).map(move |q| (p, q)));
-        let (mut sums, terms): (Vec<_>, Vec<_>) =
+        let (mut sums, mut terms): (Vec<_>, Vec<_>) =
             pairs().map(|(p, q)| (multiple(p), multiple(q))).unzip();
-        Adder::default().add(&mut sums, &terms);
+        add_all(&mut sums, &mut terms);
         assert_eq!(
             sums,
             pairs().map(|(p, q)| multiple(p + q)).collect::<Vec<_>>()

@@ -8,6 +8,7 @@ use r1cs_synth::{Shape, Witness};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
+use super::msm::{Bucketed, msm};
 use super::ntt::reverse;
 use super::quotient::Quotient;
 use crate::engine::{Engine, Sums};
@@ -87,7 +88,7 @@ impl CpuEngine {
         let coefficient = |k| reversed[reverse(k, self.layout.log_domain())].to_bytes_le();
         let scalars: Vec<_> = (0..self.h.len()).into_par_iter().map(coefficient).collect();
         drop(reversed);
-        G1Affine::msm(&self.h, &scalars)
+        msm::<G1Affine>(&self.h, &scalars)
     }
 }
 
@@ -108,7 +109,7 @@ impl Engine for CpuEngine {
 }
 
 /// The sum of each base times its variable: bits by plain addition, wide values by Pippenger.
-fn witness_sum<P: Point>(bases: &[P::Raw], support: &Support, witness: &Witness) -> P::Curve {
+fn witness_sum<P: Bucketed>(bases: &[P::Raw], support: &Support, witness: &Witness) -> P::Curve {
     /// The bitmap words whose bases are gathered at a time.
     const RUN: usize = 1 << 12;
 
@@ -124,7 +125,7 @@ fn witness_sum<P: Point>(bases: &[P::Raw], support: &Support, witness: &Witness)
             ))
         })
         .unzip();
-    let mut sum = P::msm(&points, &scalars);
+    let mut sum = msm::<P>(&points, &scalars);
 
     let runs = witness.bits().chunks(RUN).zip(support.words().chunks(RUN));
     for (run, (bits, supported)) in runs.enumerate() {

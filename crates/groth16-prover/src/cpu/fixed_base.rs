@@ -7,19 +7,15 @@
 use std::iter::repeat_n;
 
 use blstrs::{G1Affine, G2Affine, Scalar};
-use ff::{Field, PrimeField};
+use ff::Field;
 use group::prime::PrimeCurveAffine;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::affine::{Adder, Affine};
+use super::affine::{Affine, BATCH, add_all};
+use super::digits::{best_window, digit, digit_count};
 use crate::engine::{FixedBase, Sink};
 use crate::{Group, Layout, Query, Result};
-
-/// The additions that share an inversion: enough to hide it, and few enough for the L2 cache.
-const RUN: usize = 1 << 10;
-/// The widest window. Its table takes 50 MB in G1.
-const MAX_WINDOW: u32 = 16;
 
 type Multiplier = Box<dyn Fn(&[Scalar], &Sink<'_>) -> Result<()> + Send + Sync>;
 
@@ -36,7 +32,7 @@ impl CpuFixedBase {
             let queries = Query::ALL
                 .into_iter()
                 .filter(|query| query.group() == group);
-            best_window(queries.map(|query| layout.count(query)).sum())
+            best_window(queries.map(|query| layout.count(query)).sum(), 1)
         };
         Self::with_windows(window(Group::G1), window(Group::G2))
     }
@@ -44,22 +40,10 @@ impl CpuFixedBase {
     fn with_windows(g1_window: u32, g2_window: u32) -> Result<Self> {
         // blstrs does not export its base fields by name, so they are left to inference.
         let (g1, g2) = (G1Affine::generator(), G2Affine::generator());
-        let g1 = Table::new(
-            Affine {
-                x: g1.x(),
-                y: g1.y(),
-            },
-            g1_window,
-        )
-        .encoding(|p| G1Affine::from_raw_unchecked(p.x, p.y, false).to_uncompressed());
-        let g2 = Table::new(
-            Affine {
-                x: g2.x(),
-                y: g2.y(),
-            },
-            g2_window,
-        )
-        .encoding(|p| G2Affine::from_raw_unchecked(p.x, p.y, false).to_uncompressed());
+        let g1 = Table::new(Affine::finite(g1.x(), g1.y()), g1_window)
+            .encoding(|p| G1Affine::from_raw_unchecked(p.x, p.y, false).to_uncompressed());
+        let g2 = Table::new(Affine::finite(g2.x(), g2.y()), g2_window)
+            .encoding(|p| G2Affine::from_raw_unchecked(p.x, p.y, false).to_uncompressed());
         Ok(Self {
             threads: super::own_threads()?,
             g1,
@@ -77,17 +61,6 @@ impl FixedBase for CpuFixedBase {
     }
 }
 
-/// The rows that a scalar's bits and its last carry need.
-fn rows(window: u32) -> u32 {
-    (Scalar::NUM_BITS + 1).div_ceil(window)
-}
-
-/// The window with the fewest additions: one for each table entry, and one a row for each point.
-fn best_window(points: usize) -> u32 {
-    let additions = |&window: &u32| rows(window) as usize * (points + (1 << (window - 1)));
-    (2..=MAX_WINDOW).min_by_key(additions).unwrap_or(MAX_WINDOW)
-}
-
 struct Table<F> {
     window: u32,
     /// Entry d of row j is d 2^wj G, from d = 0 to 2^(w-1).
@@ -96,17 +69,16 @@ struct Table<F> {
 
 impl<F: Field> Table<F> {
     fn new(generator: Affine<F>, window: u32) -> Self {
-        let mut adder = Adder::default();
         let mut power = [generator];
         let next_unit = |_| {
             let unit = power[0];
             for _ in 0..window {
-                let term = power;
-                adder.add(&mut power, &term);
+                let mut term = power;
+                add_all(&mut power, &mut term);
             }
             unit
         };
-        let units: Vec<_> = (0..rows(window)).map(next_unit).collect();
+        let units: Vec<_> = (0..digit_count(window)).map(next_unit).collect();
         Self {
             window,
             rows: units
@@ -118,29 +90,28 @@ impl<F: Field> Table<F> {
 
     /// Each round adds k units to the entries 1 to k, which doubles the row.
     fn row(unit: Affine<F>, window: u32) -> Vec<Affine<F>> {
-        let mut adder = Adder::default();
         let mut row = Vec::with_capacity((1 << (window - 1)) + 1);
         row.extend([Affine::IDENTITY, unit]);
         for known in (0..window - 1).map(|round| 1 << round) {
             row.extend(repeat_n(row[known], known));
             let (old, new) = row[1..].split_at_mut(known);
-            new.chunks_mut(RUN)
-                .zip(old.chunks(RUN))
-                .for_each(|(new, old)| adder.add(new, old));
+            new.chunks_mut(BATCH)
+                .zip(old.chunks(BATCH))
+                .for_each(|(new, old)| add_all(new, &mut old.to_vec()));
         }
         row
     }
 
-    fn multiples(&self, scalars: &[Scalar], adder: &mut Adder<F>) -> Vec<Affine<F>> {
-        let mut digits: Vec<_> = scalars.iter().map(Digits::of).collect();
+    fn multiples(&self, scalars: &[Scalar]) -> Vec<Affine<F>> {
+        let scalars: Vec<_> = scalars.iter().map(Scalar::to_bytes_le).collect();
         let mut sums = vec![Affine::IDENTITY; scalars.len()];
         let mut terms = sums.clone();
         let mut current = vec![0; scalars.len()];
-        for row in &self.rows {
+        for (place, row) in (0..).zip(&self.rows) {
             current
                 .iter_mut()
-                .zip(&mut digits)
-                .for_each(|(d, rest)| *d = rest.next(self.window));
+                .zip(&scalars)
+                .for_each(|(d, scalar)| *d = digit(scalar, self.window, place));
             // A loop of nothing but loads lets the cache misses overlap.
             terms
                 .iter_mut()
@@ -151,54 +122,19 @@ impl<F: Field> Table<F> {
                 .zip(&current)
                 .filter(|(_, digit)| **digit < 0);
             negative.for_each(|(term, _)| term.y = -term.y);
-            adder.add(&mut sums, &terms);
+            add_all(&mut sums, &mut terms);
         }
         sums
     }
 
     fn encoding<const N: usize>(self, encode: fn(Affine<F>) -> [u8; N]) -> Multiplier {
         Box::new(move |scalars, sink| {
-            let runs = scalars.par_chunks(RUN).enumerate();
-            runs.try_for_each_init(Adder::default, |adder, (run, scalars)| {
-                let points: Vec<_> = self
-                    .multiples(scalars, adder)
-                    .into_iter()
-                    .map(encode)
-                    .collect();
-                sink(run * RUN, points.as_flattened())
+            let runs = scalars.par_chunks(BATCH).enumerate();
+            runs.try_for_each(|(run, scalars)| {
+                let points: Vec<_> = self.multiples(scalars).into_iter().map(encode).collect();
+                sink(run * BATCH, points.as_flattened())
             })
         })
-    }
-}
-
-/// The signed digits of a scalar that have not been taken yet.
-struct Digits {
-    low: u128,
-    high: u128,
-    carry: bool,
-}
-
-impl Digits {
-    fn of(scalar: &Scalar) -> Self {
-        let bytes = scalar.to_bytes_le();
-        let (halves, _) = bytes.as_chunks();
-        let (low, high) = (
-            u128::from_le_bytes(halves[0]),
-            u128::from_le_bytes(halves[1]),
-        );
-        Self {
-            low,
-            high,
-            carry: false,
-        }
-    }
-
-    fn next(&mut self, window: u32) -> i32 {
-        let digit = (self.low as i32 & ((1 << window) - 1)) + i32::from(self.carry);
-        self.low = self.low >> window | self.high << (u128::BITS - window);
-        self.high >>= window;
-        self.carry = digit > 1 << (window - 1);
-        digit - (i32::from(self.carry) << window)
     }
 }
 
@@ -211,6 +147,7 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
+    use crate::cpu::digits::MAX_WINDOW;
 
     #[test]
     fn every_window_gives_blsts_multiples() {

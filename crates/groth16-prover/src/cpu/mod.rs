@@ -1,8 +1,10 @@
-//! The CPU back end: blst's sums and a rayon NTT.
+//! The CPU back end: sums over blst's arithmetic, and a rayon NTT.
 
 mod affine;
+mod digits;
 mod engine;
 mod fixed_base;
+mod msm;
 mod ntt;
 mod quotient;
 

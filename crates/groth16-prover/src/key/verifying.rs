@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use blst::blst_p1_affine;
 use blstrs::{Bls12, G1Affine, G2Affine, G2Prepared, Gt, Scalar};
+use ff::PrimeField;
 use group::Curve;
 use pairing::{MillerLoopResult, MultiMillerLoop};
 use rayon::prelude::*;
@@ -135,8 +136,8 @@ impl VerifyingKey {
     pub fn verify(&self, proof: &Proof, public_inputs: &[Scalar]) -> Result<()> {
         expect_count("public inputs", self.public_inputs(), public_inputs.len())?;
         let key = &*self.0;
-        let scalars: Vec<_> = public_inputs.iter().map(Scalar::to_bytes_le).collect();
-        let inputs = G1Affine::msm(&key.input_bases, &scalars) + key.points.ic[0];
+        let scalars: Vec<_> = public_inputs.iter().flat_map(Scalar::to_bytes_le).collect();
+        let inputs = G1Affine::msm(&key.input_bases, &scalars, Scalar::NUM_BITS) + key.points.ic[0];
         let product = Bls12::multi_miller_loop(&[
             (&proof.a(), &proof.b().into()),
             (&inputs.to_affine(), &key.minus_gamma),
