@@ -40,7 +40,7 @@ impl Manifest {
                 done += read;
                 progress(Progress { done, total });
             }
-            Ok(shorten(state.finalize()))
+            Ok(hex::encode(&state.finalize().as_bytes()[..16]))
         };
         hash().map_err(Error::io(path))
     }
@@ -49,15 +49,6 @@ impl Manifest {
     pub(super) fn digest(&self, path: &Path) -> Option<&str> {
         Some(&self.0.get(path.file_name()?.to_str()?)?.digest)
     }
-
-    /// Whether `contents` are what is listed for a file of this name.
-    pub(super) fn lists(&self, path: &Path, contents: &[u8]) -> bool {
-        self.digest(path) == Some(&shorten(blake2b_simd::blake2b(contents)))
-    }
-}
-
-fn shorten(hash: blake2b_simd::Hash) -> String {
-    hex::encode(&hash.as_bytes()[..16])
 }
 
 /// The name of the `.params` file that all seal proofs of one size share.

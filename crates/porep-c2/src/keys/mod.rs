@@ -82,8 +82,7 @@ impl KeyStore {
     pub fn verifying_key(&self, size: SectorSize) -> Result<(VerifyingKey, Origin)> {
         let path = existing(self.vk_path(size), size)?;
         let key = VerifyingKey::open(&path)?;
-        // The bytes hashed are those of the key in hand, whatever the file holds by now.
-        if self.manifest.lists(&path, &key.to_bytes()) {
+        if self.manifest.digest(&path) == Some(&Manifest::digest_of(&path, |_| ())?) {
             Ok((key, Origin::Manifest))
         } else if self.allow_test_keys {
             Ok((key, Origin::Test))
