@@ -28,7 +28,7 @@ enum Command {
         /// The circuits.
         #[arg(long, value_delimiter = ',', default_value = "sha256,dense")]
         circuits: Vec<Kind>,
-        /// A folder for the temporary keys: 13 GB for the default sizes.
+        /// A folder for the temporary keys: about 14 GB for the default sizes.
         #[arg(long, default_value_os_t = std::env::temp_dir())]
         keys: PathBuf,
     },
