@@ -1,1 +1,89 @@
-//! Grotto's GPU kernels, in Rust.
+//! All of Grotto's device code. Use it through `gpu-ntt`, `gpu-msm` and `groth16-prover`.
+//!
+//! Each kernel is a struct of its arguments. The same source runs on the emulator and, compiled by
+//! `cargo xtask kernels`, is committed as compressed PTX, so that users need only a driver.
+//! There is one PTX module for each of [`ntt`], [`msm`], [`points`] and [`rows`].
+#![no_std]
+#![cfg_attr(target_arch = "nvptx64", feature(abi_ptx))]
+// Loops over register arrays are written with indices, which unroll to constants.
+#![allow(clippy::needless_range_loop)]
+
+/// Makes a kernel an entry of a PTX module; with two names, one entry for each group.
+macro_rules! export {
+    ($module:literal: $name:ident = $kernel:ty) => {
+        #[cfg(ptx_module = $module)]
+        simt::entry!($name, $kernel);
+
+        // SAFETY: the entry is defined just above, and every kernel is `repr(C)`.
+        unsafe impl simt::Compiled for $kernel {
+            const NAME: &'static str = stringify!($name);
+            const PTX: &'static [u8] = include_bytes!(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/ptx/",
+                $module,
+                ".ptx.zz"
+            ));
+        }
+    };
+    ($module:literal: $g1:ident, $g2:ident = $kernel:ident) => {
+        #[cfg(ptx_module = $module)]
+        simt::entry!($g1, $kernel<'_, fr_field::Fp>);
+        #[cfg(ptx_module = $module)]
+        simt::entry!($g2, $kernel<'_, fr_field::Fp2>);
+
+        // SAFETY: as above, and `Coordinate` is sealed to these two fields.
+        unsafe impl<F: $crate::curve::Coordinate> simt::Compiled for $kernel<'_, F> {
+            const NAME: &'static str = if F::DEGREE == 1 {
+                stringify!($g1)
+            } else {
+                stringify!($g2)
+            };
+            const PTX: &'static [u8] = include_bytes!(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/ptx/",
+                $module,
+                ".ptx.zz"
+            ));
+        }
+    };
+}
+
+pub mod curve;
+pub mod msm;
+pub mod ntt;
+pub mod order;
+pub mod points;
+pub mod rows;
+
+/// The low `bits` bits of `index`, in reverse order.
+#[inline(always)]
+pub fn reverse_bits(index: u32, bits: u32) -> u32 {
+    index.reverse_bits().unbounded_shr(32 - bits)
+}
+
+/// A word whose low `bits` bits are set, for `bits < 32`.
+#[inline(always)]
+fn mask(bits: u32) -> u32 {
+    (1 << bits) - 1
+}
+
+/// The first index in `low..high` at which `sorted` exceeds `value`, or `high`.
+#[inline(always)]
+fn first_above(sorted: simt::Slice<'_, u32>, value: u32, mut low: u32, mut high: u32) -> u32 {
+    while low < high {
+        let middle = low + (high - low) / 2;
+        if sorted.load(middle as usize) > value {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    low
+}
+
+/// Never called: the PTX build turns each panic into a trap.
+#[cfg(target_arch = "nvptx64")]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    loop {}
+}

@@ -1,1 +1,36 @@
-//! CUDA devices, streams and typed buffers, with an emulated twin.
+//! CUDA devices, streams, events and typed buffers, with an emulated device for tests.
+//!
+//! The driver is loaded at run time, so building needs no CUDA toolkit and a program starts on a
+//! machine with no GPU. [`Device::emulated`] runs the same [`simt`] kernels on the CPU.
+//!
+//! ```
+//! use gpu_device::Device;
+//!
+//! let device = Device::emulated(1 << 20); // or `Device::open(0)?`
+//! let stream = device.stream()?;
+//! let numbers = stream.buffer_from(&[1u32, 2, 3])?;
+//! assert_eq!(stream.to_vec(numbers.view().slice(1..3))?, [2, 3]);
+//! # Ok::<(), gpu_device::Error>(())
+//! ```
+
+mod arena;
+mod buffer;
+mod cuda;
+mod device;
+mod emulated;
+mod error;
+mod profile;
+mod relay;
+mod stream;
+#[cfg(feature = "testing")]
+pub mod testing;
+
+pub use arena::Arena;
+pub use buffer::Buffer;
+pub use device::{Device, Info, Usage};
+pub use emulated::Fault;
+pub use error::{Error, Result};
+pub use profile::{KernelTime, Profile};
+pub use relay::Relay;
+pub use simt::{Compiled, Kernel, Slice, SliceMut};
+pub use stream::{Event, Stream};

@@ -1,1 +1,44 @@
-//! Multi-scalar multiplication in BLS12-381 G1 and G2, on the GPU.
+//! Multi-scalar multiplication in BLS12-381's G1 and G2, on the GPU.
+//!
+//! ```
+//! use blstrs::{G1Affine, Scalar};
+//! use group::prime::PrimeCurveAffine;
+//!
+//! let (bases, scalars) = (vec![G1Affine::generator(); 2], vec![Scalar::from(3), Scalar::from(4)]);
+//! let device = gpu_device::Device::emulated(1 << 24); // or `Device::open(0)?`
+//! let sum = gpu_msm::Msm::new(&device.stream()?).run(&bases, &scalars)?;
+//! assert_eq!(sum, G1Affine::generator() * Scalar::from(7));
+//! # Ok::<(), gpu_msm::Error>(())
+//! ```
+//!
+//! [`Msm`] takes bases and scalars from the host or the device, and manages its own memory. Provers
+//! that plan memory themselves, or stream bases from a file, use [`Sum`] and [`BitSums`], which take
+//! their bases a chunk at a time. [`FixedBase`] and [`encoding`] make and load keys.
+//!
+//! Results are exact for any points of the group, the identity and repeated or opposite ones
+//! included. Zero scalars cost no additions, and ones cost one each. Nothing runs in constant time.
+#![forbid(unsafe_code)]
+
+mod buckets;
+mod density;
+pub mod encoding;
+mod fixed_base;
+mod msm;
+mod plan;
+mod point;
+mod sum;
+
+pub use density::Density;
+pub use fixed_base::FixedBase;
+pub use fr_field::{Fr, SameBits};
+pub use gpu_device::{Error, Result};
+pub use kernels::order::{BitReversed, Natural};
+pub use msm::{Bases, Msm, Scalars};
+pub use plan::Plan;
+pub use point::{Point, Points, Raw};
+pub use sum::{BitSums, Chunk, Sum};
+
+/// Has the driver compile the kernels for sums, which it otherwise does when they are first needed.
+pub fn preload(device: &gpu_device::Device) -> Result<()> {
+    device.preload::<kernels::msm::Scan>()
+}

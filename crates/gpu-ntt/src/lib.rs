@@ -1,1 +1,57 @@
-//! Number-theoretic transforms over the BLS12-381 scalar field, on the GPU.
+//! Number-theoretic transforms over BLS12-381's scalar field, on the GPU, from 2^0 to 2^28 elements.
+//!
+//! ```
+//! use blstrs::Scalar;
+//! use gpu_ntt::{Natural, Ntt, Transform};
+//!
+//! let device = gpu_device::Device::emulated(1 << 20); // or `Device::open(0)?`
+//! let mut values = [1, 2, 3, 4].map(Scalar::from);
+//! let mut ntt = Ntt::new(&device.stream()?);
+//! let Natural(values) = ntt.run(Transform::forward(), Natural(&mut values[..]))?;
+//! assert_eq!(values[0], Scalar::from(10));
+//! # Ok::<(), gpu_ntt::Error>(())
+//! ```
+//!
+//! # Conventions
+//!
+//! The forward transform of `n` coefficients `x` on the coset `g` is `y[k] = sum of x[j] (g w^k)^j`,
+//! where `w` is [`root_of_unity`], the one that bellman, bellperson and arkworks use, and `g` is one
+//! unless given. The inverse undoes it, `1 / n` included.
+//!
+//! Numbers are blstrs's [`Scalar`](blstrs::Scalar) on the host and [`Fr`] on the device. Both are in
+//! Montgomery form, with the same bits. The types of a call's argument and result give their orders.
+//! [`Natural`] to [`BitReversed`] and the way back are fastest; keeping the order adds a permutation.
+#![forbid(unsafe_code)]
+
+mod ntt;
+mod plan;
+mod transform;
+
+pub use fr_field::{Fr, SameBits};
+pub use kernels::order::{BitReversed, Natural, Ordered};
+pub use ntt::{Ntt, Storage};
+pub use transform::{MAX_LOG_LEN, Transform, root_of_unity};
+
+/// Why a transform failed. Its data is untouched unless the device failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its variant and fields")]
+pub enum Error {
+    #[error(
+        "cannot transform {0} elements: the length must be a power of two, up to 2^{MAX_LOG_LEN}"
+    )]
+    Length(usize),
+    #[error("{total} elements are not a whole number of vectors of {each}")]
+    Batch { total: usize, each: usize },
+    #[error("cannot extend {from} elements to {to}: the target must be at least as long")]
+    Extension { from: usize, to: usize },
+    #[error("a coset's shift cannot be zero")]
+    ZeroShift,
+    #[error(transparent)]
+    Device(#[from] gpu_device::Error),
+}
+
+/// Has the driver compile this crate's kernels, which it otherwise does when they are first needed.
+pub fn preload(device: &gpu_device::Device) -> Result<(), Error> {
+    Ok(device.preload::<kernels::ntt::Reverse>()?)
+}

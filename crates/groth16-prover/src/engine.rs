@@ -75,7 +75,7 @@ pub(crate) trait Engine: Send {
     ) -> Result<Vec<Sums>>;
 }
 
-/// Takes a run of encoded points, with the index of the scalar that gave the first of them.
+/// Takes some bytes of the encoded points, with their offset among them all.
 /// It may be called in any order and from many threads.
 pub(crate) type Sink<'a> = dyn Fn(usize, &[u8]) -> Result<()> + Sync + 'a;
 

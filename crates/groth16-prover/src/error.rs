@@ -71,7 +71,21 @@ pub enum Error {
     /// The operating system gave no random bytes.
     #[error("no randomness from the operating system: {0}")]
     Randomness(Arc<rand_core::Error>),
-    /// A device failed, or could not be set up.
+    /// A GPU failed, or has too little memory.
+    #[error("{0}")]
+    Gpu(gpu_device::Error),
+    /// The host has too little memory for the least that must be pinned.
+    #[error("not enough RAM to pin: {needed} bytes needed, {available} available")]
+    HostMemory {
+        /// The least that must be pinned.
+        needed: usize,
+        /// The limit.
+        available: usize,
+    },
+    /// The list of GPUs is empty.
+    #[error("the GPU back end was given no device")]
+    NoDevice,
+    /// A back end could not be set up.
     #[error("{0}")]
     Device(Arc<dyn std::error::Error + Send + Sync>),
 }

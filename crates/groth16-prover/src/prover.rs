@@ -10,8 +10,8 @@ use crate::error::expect_count;
 use crate::progress::Meter;
 use crate::schedule::Pool;
 use crate::{
-    Backend, Blinding, Error, Job, KeyFile, Layout, Progress, Proof, Result, Stage, Timings,
-    VerifyingKey,
+    Backend, Blinding, Error, Job, KeyFile, Layout, Limits, Progress, Proof, Result, Stage,
+    Timings, VerifyingKey,
 };
 
 /// One circuit's key, loaded on a back end. Several threads may prove with it at once.
@@ -51,10 +51,21 @@ impl Prover {
         shape: Arc<Shape>,
         progress: impl Fn(Progress) + Sync,
     ) -> Result<Self> {
+        Self::with_limits(backend, key, shape, Limits::default(), progress)
+    }
+
+    /// As [`Self::new`], with the caller's limits for planning memory.
+    pub fn with_limits(
+        backend: &Backend,
+        key: KeyFile,
+        shape: Arc<Shape>,
+        limits: Limits,
+        progress: impl Fn(Progress) + Sync,
+    ) -> Result<Self> {
         let layout = Arc::new(Layout::of(&shape)?);
         key.check_layout(&layout)?;
         let verifying_key = key.verifying_key().clone();
-        let engines = backend.engines(&Arc::new(key), &layout, &shape, &progress)?;
+        let engines = backend.engines(&Arc::new(key), &layout, &shape, limits, &progress)?;
         Ok(Self {
             verifying_key,
             shape,

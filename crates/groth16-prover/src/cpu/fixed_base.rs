@@ -132,7 +132,7 @@ impl<F: Field> Table<F> {
             let runs = scalars.par_chunks(BATCH).enumerate();
             runs.try_for_each(|(run, scalars)| {
                 let points: Vec<_> = self.multiples(scalars).into_iter().map(encode).collect();
-                sink(run * BATCH, points.as_flattened())
+                sink(run * BATCH * N, points.as_flattened())
             })
         })
     }
@@ -171,8 +171,7 @@ mod tests {
             let mut tables = CpuFixedBase::with_windows(window, window.min(10)).unwrap();
             for (group, expected) in &expected {
                 let found = Mutex::new(vec![0; expected.len()]);
-                let sink = |first: usize, bytes: &[u8]| {
-                    let start = first * group.point_bytes();
+                let sink = |start: usize, bytes: &[u8]| {
                     found.lock().unwrap()[start..][..bytes.len()].copy_from_slice(bytes);
                     Ok(())
                 };

@@ -79,11 +79,12 @@ impl KeyFile {
         Ok(())
     }
 
-    /// Fills `out` with the encoded points of `query`, from the one at `first` on.
-    pub(crate) fn read(&self, query: Query, first: usize, out: &mut [u8]) -> Result<()> {
+    /// Fills `out` with the encoded points of `query`, from `offset` bytes into it.
+    pub(crate) fn read_bytes(&self, query: Query, offset: usize, out: &mut [u8]) -> Result<()> {
         let list = self.sections.query(query);
-        debug_assert!(list.offset(first) + out.len() as u64 <= list.end());
-        self.source.read_at(list.offset(first), out)
+        let start = list.offset(0) + offset as u64;
+        debug_assert!(start + out.len() as u64 <= list.end());
+        self.source.read_at(start, out)
     }
 
     /// The error for a point of `query` that does not decode.
@@ -100,7 +101,7 @@ impl KeyFile {
         let runs = points.par_chunks_mut(RUN).enumerate();
         runs.try_for_each_init(Vec::new, |bytes, (run, points)| -> Result<()> {
             bytes.resize(points.len() * size, 0);
-            self.read(query, run * RUN, bytes)?;
+            self.read_bytes(query, run * RUN * size, bytes)?;
             for (index, (point, bytes)) in
                 (run * RUN..).zip(points.iter_mut().zip(bytes.chunks(size)))
             {

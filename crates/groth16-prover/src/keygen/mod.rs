@@ -219,9 +219,9 @@ impl Writer<'_> {
         } in pieces
         {
             for &query in queries {
-                fixed_base.multiples(query.group(), &scalars, &|index, bytes| {
-                    self.file
-                        .write_at(self.sections.query(query).offset(first + index), bytes)?;
+                let start = self.sections.query(query).offset(first);
+                fixed_base.multiples(query.group(), &scalars, &|offset, bytes| {
+                    self.file.write_at(start + offset as u64, bytes)?;
                     self.meter.advance(bytes.len() as u64);
                     Ok(())
                 })?;

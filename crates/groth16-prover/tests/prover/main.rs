@@ -1,56 +1,73 @@
-//! The prover against bellperson, and on bad input.
-//!
-//! Each test that depends on the back end is a plain function of a [`Backend`], and `suite!` runs
-//! them all on one.
+//! The prover against bellperson, and on bad input: on the CPU, on the emulator and on a GPU.
 
 mod batches;
 mod circuits;
 mod damaged_keys;
+mod memory;
 mod parity;
 mod setup;
 mod test_keys;
 mod verifying;
 
+use gpu_device::testing::Suite;
+use gpu_device::tests;
 use groth16_prover::Backend;
 
-/// A module of tests that run the back-end-dependent functions on `$backend`.
-macro_rules! suite {
-    ($(#[$attribute:meta])* $name:ident, $backend:expr) => {
-        suite!(@tests [$(#[$attribute])*] $name, $backend,
-            parity::dense_witnesses_give_bellpersons_proof,
-            parity::boolean_witnesses_give_bellpersons_proof,
-            parity::the_smallest_circuits_give_bellpersons_proof,
-            parity::full_and_just_overfull_domains_give_bellpersons_proof,
-            parity::repeated_blocks_give_bellpersons_proof,
-            parity::callers_rows_give_bellpersons_proof,
-            parity::a_long_batch_gives_bellpersons_proofs,
-            batches::a_bad_witness_fails_alone,
-            batches::every_proof_is_blinded_afresh,
-            batches::another_circuits_key_of_equal_size_gives_no_proof,
-            batches::progress_and_timings_are_reported,
-            batches::many_threads_share_one_prover,
-            test_keys::test_keys_equal_bellpersons_for_one_trapdoor,
-            test_keys::bellperson_proves_with_a_test_key,
-            test_keys::no_file_is_overwritten_or_left_partial,
-            damaged_keys::a_key_one_bit_off_is_refused,
-            damaged_keys::an_infinite_point_is_refused,
-            damaged_keys::a_key_of_another_size_is_refused,
-            damaged_keys::trailing_bytes_are_ignored,
-        );
-    };
-    (@tests $attributes:tt $name:ident, $backend:expr, $($module:ident::$test:ident,)*) => {
-        mod $name {
-            use super::*;
-            $(suite!(@test $attributes $module::$test, $backend);)*
-        }
-    };
-    (@test [$($attribute:tt)*] $module:ident::$test:ident, $backend:expr) => {
-        #[test]
-        $($attribute)*
-        fn $test() {
-            $module::$test(&$backend);
-        }
+/// Adds functions of a [`Backend`], to run on each kind.
+macro_rules! on_every_backend {
+    ($suite:expr, $($test:path),* $(,)?) => {
+        $suite$(
+            .host(stringify!($test), || $test(&Backend::Cpu))
+            .everywhere(&[(stringify!($test), |device| $test(&Backend::Gpu(vec![device.clone()])))])
+        )*
     };
 }
 
-suite!(cpu, Backend::Cpu);
+/// Adds functions that need no back end.
+macro_rules! on_the_host {
+    ($suite:expr, $($test:path),* $(,)?) => {
+        $suite$(.host(stringify!($test), $test))*
+    };
+}
+
+fn main() {
+    let suite = on_every_backend!(
+        Suite::default(),
+        parity::dense_witnesses_give_bellpersons_proof,
+        parity::boolean_witnesses_give_bellpersons_proof,
+        parity::the_smallest_circuits_give_bellpersons_proof,
+        parity::full_and_just_overfull_domains_give_bellpersons_proof,
+        parity::repeated_blocks_give_bellpersons_proof,
+        parity::callers_rows_give_bellpersons_proof,
+        parity::a_long_batch_gives_bellpersons_proofs,
+        batches::a_bad_witness_fails_alone,
+        batches::every_proof_is_blinded_afresh,
+        batches::another_circuits_key_of_equal_size_gives_no_proof,
+        batches::progress_and_timings_are_reported,
+        batches::many_threads_share_one_prover,
+        test_keys::test_keys_equal_bellpersons_for_one_trapdoor,
+        test_keys::bellperson_proves_with_a_test_key,
+        test_keys::no_file_is_overwritten_or_left_partial,
+        damaged_keys::a_key_one_bit_off_is_refused,
+        damaged_keys::an_infinite_point_is_refused,
+        damaged_keys::a_key_of_another_size_is_refused,
+        damaged_keys::trailing_bytes_are_ignored,
+    );
+    let suite = on_the_host!(
+        suite,
+        verifying::only_the_true_statement_verifies,
+        verifying::a_proofs_elements_are_finite_and_in_the_subgroup,
+        verifying::a_verifying_key_is_saved_as_bellperson_wrote_it_and_never_over_a_file,
+        verifying::a_verifying_keys_points_are_in_the_subgroup,
+        damaged_keys::empty_text_and_cut_files_are_refused,
+        damaged_keys::a_missing_file_and_a_directory_are_refused,
+        damaged_keys::a_count_or_a_verifying_key_one_bit_off_is_refused,
+    );
+    suite
+        .everywhere(tests![
+            memory::any_budget_from_the_floor_up_gives_the_same_proofs,
+            memory::a_quotient_with_no_room_for_two_vectors_is_parked,
+            memory::nothing_is_allocated_or_pinned_after_the_first_proof,
+        ])
+        .run()
+}

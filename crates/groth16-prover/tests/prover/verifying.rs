@@ -35,8 +35,7 @@ fn outside_subgroup() -> G1Affine {
         .unwrap()
 }
 
-#[test]
-fn only_the_true_statement_verifies() {
+pub fn only_the_true_statement_verifies() {
     let (vk, proof, inputs) = statement();
     let key = VerifyingKey::open(file_of(&vk)).unwrap();
     key.verify(&proof, &inputs).unwrap();
@@ -64,8 +63,7 @@ fn only_the_true_statement_verifies() {
     }
 }
 
-#[test]
-fn a_proofs_elements_are_finite_and_in_the_subgroup() {
+pub fn a_proofs_elements_are_finite_and_in_the_subgroup() {
     let (_, proof, _) = statement();
     let mut bytes = proof.to_bytes();
     assert!(matches!(
@@ -81,8 +79,7 @@ fn a_proofs_elements_are_finite_and_in_the_subgroup() {
     assert!(matches!(infinite, Err(Error::ProofElement('B'))));
 }
 
-#[test]
-fn a_verifying_key_is_saved_as_bellperson_wrote_it_and_never_over_a_file() {
+pub fn a_verifying_key_is_saved_as_bellperson_wrote_it_and_never_over_a_file() {
     let (vk, ..) = statement();
     let source = file_of(&vk);
     let key = VerifyingKey::open(&source).unwrap();
@@ -93,8 +90,7 @@ fn a_verifying_key_is_saved_as_bellperson_wrote_it_and_never_over_a_file() {
     assert!(matches!(key.save(&path), Err(Error::Exists(_))));
 }
 
-#[test]
-fn a_verifying_keys_points_are_in_the_subgroup() {
+pub fn a_verifying_keys_points_are_in_the_subgroup() {
     let (mut vk, ..) = statement();
     vk[868 + 96..][..96].copy_from_slice(&outside_subgroup().to_uncompressed());
     let Err(Error::Key { fault, .. }) = VerifyingKey::open(file_of(&vk)) else {

@@ -1,0 +1,316 @@
+use blstrs::{G1Affine, Scalar};
+use ff::{Field, PrimeField};
+use gpu_device::{Arena, Device, Error};
+use gpu_msm::{
+    BitSums, Chunk, Density, FixedBase, Msm, Plan, Point, Points, SameBits, Scalars, Sum,
+};
+use group::Group;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::{bases, expected, random};
+
+fn msm(device: &Device) -> Msm {
+    Msm::new(&device.stream().unwrap())
+}
+
+pub fn awkward_lengths<P: Point>(device: &Device) {
+    let (mut msm, (points, logs)) = (msm(device), bases::<P>(1025));
+    for len in (0..=70).chain([237]).chain(
+        [128, 256, 512, 1024]
+            .into_iter()
+            .flat_map(|power| power - 1..=power + 1),
+    ) {
+        let scalars = random(len, len as u64);
+        assert_eq!(
+            msm.run(&points[..len], &scalars).unwrap(),
+            expected::<P>(&logs, &scalars),
+            "{len}"
+        );
+    }
+}
+
+pub fn special_points<P: Point>(device: &Device) {
+    let (mut msm, (points, logs)) = (msm(device), bases::<P>(40));
+    // Each base is a multiple, -1, 0 or 1, of one of the points.
+    type Pattern = fn(usize) -> (usize, i8);
+    let patterns: [(usize, Pattern); 6] = [
+        (40, |i| (i, (i != 0).into())),
+        (40, |i| (i, (i != 39).into())),
+        (40, |i| (i, 0)),
+        (3000, |_| (0, 1)),
+        (600, |i| (i / 2 % 40, [1, -1][i % 2])),
+        (601, |i| (0, [1, -1, 1, 1, 0, -1, -1][i % 7])),
+    ];
+    for (case, (len, pattern)) in patterns.into_iter().enumerate() {
+        let base = |(i, sign): (usize, i8)| match sign {
+            0 => (P::identity(), Scalar::ZERO),
+            1 => (points[i], logs[i]),
+            _ => (-points[i], -logs[i]),
+        };
+        let (points, logs): (Vec<P>, Vec<_>) = (0..len).map(pattern).map(base).unzip();
+        for scalars in [
+            random(len, 1),
+            vec![random(1, 2)[0]; len],
+            vec![Scalar::ONE; len],
+        ] {
+            assert_eq!(
+                msm.run(&points, &scalars).unwrap(),
+                expected::<P>(&logs, &scalars),
+                "case {case}"
+            );
+        }
+    }
+}
+
+pub fn lopsided_scalars<P: Point>(device: &Device) {
+    let (mut msm, (points, logs), uniform) = (msm(device), bases::<P>(1500), random(1500, 3));
+    let (zero, one, half) = (Scalar::ZERO, Scalar::ONE, Scalar::TWO_INV);
+    let power = |i: usize| Scalar::from(2).pow_vartime([i as u64 % 255]);
+    let kinds: [&dyn Fn(usize) -> Scalar; 8] = [
+        &|_| zero,
+        &|_| one,
+        &|_| -one,
+        &|_| uniform[0],
+        &|i| [zero, one, -one][i * i % 7 % 3],
+        // Like a PoRep witness: bits, and one full-width value in eighty.
+        &|i| {
+            if i % 80 == 0 {
+                uniform[i]
+            } else {
+                Scalar::from(u64::from(bool::from(uniform[i].is_odd())))
+            }
+        },
+        // Either side of where a scalar changes sign, and of where a digit carries.
+        &|i| [half, half - one][i % 2],
+        &|i| power(i / 3) + [-one, zero, one][i % 3],
+    ];
+    for (case, kind) in kinds.into_iter().enumerate() {
+        let scalars: Vec<_> = (0..points.len()).map(kind).collect();
+        assert_eq!(
+            msm.run(&points, &scalars).unwrap(),
+            expected::<P>(&logs, &scalars),
+            "case {case}"
+        );
+    }
+}
+
+fn check_windows(device: &Device, counts: impl IntoIterator<Item = u32>) {
+    let (mut msm, (points, logs), scalars) = (msm(device), bases::<G1Affine>(450), random(450, 4));
+    for count in counts {
+        msm.set_plan(Some(Plan::with_windows(count).unwrap()));
+        assert_eq!(
+            msm.run(&points, &scalars).unwrap(),
+            expected::<G1Affine>(&logs, &scalars),
+            "{count} windows"
+        );
+    }
+}
+
+pub fn every_window_width(device: &Device) {
+    check_windows(
+        device,
+        [16, 17, 19, 20, 22, 24, 26, 29, 32, 37, 43, 51, 64, 85],
+    );
+}
+
+pub fn the_widest_windows(device: &Device) {
+    check_windows(device, 11..16);
+}
+
+pub fn little_memory_means_chunks<P: Point>(device: &Device) {
+    let (points, logs) = bases::<P>(1026);
+    device.set_vram_limit(device.driver_bytes() + 4000 * size_of::<P>());
+    // Lengths that halve to whole chunks, and to ones that are one short or one over.
+    for len in [1023, 1024, 1025, 1026] {
+        let (scalars, launches) = (random(len, 5), device.usage().launches);
+        assert_eq!(
+            msm(device).run(&points[..len], &scalars).unwrap(),
+            expected::<P>(&logs, &scalars)
+        );
+        assert!(
+            device.usage().launches - launches > 40,
+            "it took several chunks"
+        );
+    }
+    device.set_vram_limit(device.driver_bytes() + 10_000);
+    assert!(matches!(
+        msm(device).run(&points, &logs),
+        Err(Error::OutOfMemory {
+            available: 10_000,
+            ..
+        })
+    ));
+}
+
+pub fn resident_bases_and_scalars_in_either_order(device: &Device) {
+    let (stream, (points, logs), scalars) = (
+        device.stream().unwrap(),
+        bases::<G1Affine>(256),
+        random(256, 6),
+    );
+    let (mut msm, resident) = (Msm::new(&stream), Points::upload(&stream, &points).unwrap());
+    let reversed: Vec<_> = (0..=255u8)
+        .map(|i| scalars[usize::from(i.reverse_bits())])
+        .collect();
+    let [natural, reversed] =
+        [&scalars, &reversed].map(|scalars| stream.buffer_from(Scalar::as_raw(scalars)).unwrap());
+    let sum = expected::<G1Affine>(&logs, &scalars);
+    assert_eq!(
+        msm.run(&points, Scalars::DeviceBitReversed(reversed.view()))
+            .unwrap(),
+        sum
+    );
+    assert_eq!(msm.run(&resident, &scalars).unwrap(), sum);
+
+    let before = device.usage();
+    assert_eq!(msm.run(&resident, &natural).unwrap(), sum);
+    assert_eq!(
+        (device.usage().allocations, device.usage().uploaded_bytes),
+        (before.allocations, before.uploaded_bytes)
+    );
+}
+
+pub fn bits_and_sparse_values_in_chunks<P: Point>(device: &Device) {
+    const WORDS: usize = 300;
+    let (stream, mut rng) = (device.stream().unwrap(), ChaCha8Rng::seed_from_u64(7));
+    let present: Vec<u32> = (0..WORDS)
+        .map(|word| [0, u32::MAX, rng.r#gen(), u32::MAX][word % 4])
+        .collect();
+    let has = |bits: &[u32], position: usize| bits[position / 32] >> (position % 32) & 1 == 1;
+    let positions: Vec<_> = (0..32 * WORDS)
+        .filter(|&position| has(&present, position))
+        .collect();
+    let (density, (points, logs)) = (
+        Density::new(&stream, &present).unwrap(),
+        bases::<P>(positions.len()),
+    );
+    let points = Points::upload(&stream, &points).unwrap();
+    let chunks = [0..1, 1..33, 33..33, 33..positions.len()].map(|range| Chunk::<P> {
+        first: range.start,
+        points: points.0.view().slice(range),
+    });
+    let mut memory = device.buffer(4 << 20).unwrap();
+
+    for count in [1, 3, 10] {
+        let mut arena = Arena::new(&mut memory);
+        let bitmaps: Vec<u32> = (0..count * WORDS)
+            .map(|word| if word < WORDS { u32::MAX } else { rng.r#gen() })
+            .collect();
+        let (uploaded, mut sums) = (
+            stream.buffer_from(&bitmaps).unwrap(),
+            BitSums::new(&stream, count, &mut arena).unwrap(),
+        );
+        chunks
+            .iter()
+            .for_each(|&chunk| sums.add(chunk, &density, uploaded.view(), arena).unwrap());
+        let sum_of = |bits| {
+            expected::<P>(
+                &logs,
+                &positions
+                    .iter()
+                    .map(|&p| u64::from(has(bits, p)).into())
+                    .collect::<Vec<_>>(),
+            )
+        };
+        assert_eq!(
+            sums.finish(arena).unwrap(),
+            bitmaps.chunks(WORDS).map(sum_of).collect::<Vec<_>>()
+        );
+    }
+
+    // Every 47th position, some with no base and some past the end, in scratch too small for all.
+    let (places, values): (Vec<u32>, _) = ((0..210).map(|i| 47 * i).collect(), random(210, 8));
+    let (on_device, plan) = (
+        (
+            stream.buffer_from(&places).unwrap(),
+            stream.buffer_from(Scalar::as_raw(&values)).unwrap(),
+        ),
+        Plan::with_windows(51).unwrap(),
+    );
+    let mut scratch = device.buffer(plan.scratch_bytes::<P>(device, 50)).unwrap();
+    let (scratch, mut sum) = (
+        Arena::new(&mut scratch),
+        Sum::new(&stream, plan, &mut Arena::new(&mut memory)).unwrap(),
+    );
+    chunks.iter().for_each(|&chunk| {
+        sum.add_sparse(
+            chunk,
+            &density,
+            on_device.0.view(),
+            on_device.1.view(),
+            scratch,
+        )
+        .unwrap()
+    });
+    let dense: Vec<_> = positions
+        .iter()
+        .map(|p| {
+            if p % 47 == 0 {
+                values[p / 47]
+            } else {
+                Scalar::ZERO
+            }
+        })
+        .collect();
+    assert_eq!(sum.finish(scratch).unwrap(), expected::<P>(&logs, &dense));
+}
+
+pub fn bases_beyond_four_gibibytes<P: Point>(device: &Device) {
+    let (stream, len) = (
+        device.stream().unwrap(),
+        (1 << 32) / size_of::<P>() + 1_000_003,
+    );
+    let (logs, mut scalars) = (random(len, 9), random(len, 10));
+    let (mut msm, points) = (
+        Msm::new(&stream),
+        FixedBase::new(&stream, P::generator(), len)
+            .unwrap()
+            .multiples_of(&logs)
+            .unwrap(),
+    );
+    assert_eq!(
+        msm.run(&points, &scalars).unwrap(),
+        expected::<P>(&logs, &scalars)
+    );
+    assert_eq!(
+        msm.run(
+            &points,
+            &stream.buffer_from(Scalar::as_raw(&scalars)).unwrap()
+        )
+        .unwrap(),
+        expected::<P>(&logs, &scalars)
+    );
+    scalars.fill(logs[0]);
+    assert_eq!(
+        msm.run(&points, &scalars).unwrap(),
+        expected::<P>(&logs, &scalars)
+    );
+}
+
+pub fn bad_arguments_are_refused(device: &Device) {
+    let (mut msm, (points, logs)) = (msm(device), bases::<G1Affine>(3));
+    assert!(matches!(
+        msm.run(&points, &logs[..2]),
+        Err(Error::Length {
+            expected: 3,
+            found: 2,
+            ..
+        })
+    ));
+    let foreign = Points::upload(&Device::emulated(1024).stream().unwrap(), &points).unwrap();
+    assert_eq!(msm.run(&foreign, &logs), Err(Error::WrongDevice));
+    let three = device
+        .stream()
+        .unwrap()
+        .buffer_from(Scalar::as_raw(&logs))
+        .unwrap();
+    assert!(matches!(
+        msm.run(&points, Scalars::DeviceBitReversed(three.view())),
+        Err(Error::Length { .. })
+    ));
+    assert!(Plan::for_bitmaps(Plan::MAX_BITMAPS + 1).is_err() && Plan::with_windows(10).is_none());
+    assert!(bool::from(
+        msm.run(&points[..0], &logs[..0]).unwrap().is_identity()
+    ));
+}

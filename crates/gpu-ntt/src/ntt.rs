@@ -1,0 +1,241 @@
+//! The entry points.
+
+use blstrs::Scalar;
+use fr_field::{Fr, SameBits};
+use gpu_device::{Buffer, Slice, SliceMut, Stream};
+use kernels::ntt::{Pointwise, Reverse};
+use pinned_mem::Ring;
+
+use crate::plan::{Key, Plan};
+use crate::transform::log_len;
+use crate::{Error, Natural, Ordered, Transform};
+
+/// Plans kept for reuse, the latest ones.
+const KEPT_PLANS: usize = 8;
+
+/// The most elements in a batch: the kernels count halves of elements in 32 bits.
+const MAX_BATCH: usize = 1 << 31;
+
+/// Runs transforms on one stream, and keeps their tables for the next call.
+///
+/// On device data a call only queues the work. On host data it waits for the result.
+#[derive(Debug)]
+pub struct Ntt {
+    stream: Stream,
+    plans: Vec<Plan>,
+    /// Where host data goes, and the way there.
+    staging: Option<(Buffer<Fr>, Ring)>,
+}
+
+/// Where a vector can be: `SliceMut<Fr>` on the device, or `&mut [Scalar]` on the host.
+pub trait Storage {
+    #[doc(hidden)]
+    fn elements(&self) -> usize;
+
+    #[doc(hidden)]
+    fn on_device(
+        &mut self,
+        ntt: &mut Ntt,
+        action: impl FnOnce(&mut Ntt, SliceMut<'_, Fr>) -> Result<(), Error>,
+    ) -> Result<(), Error>;
+}
+
+impl Storage for SliceMut<'_, Fr> {
+    fn elements(&self) -> usize {
+        self.len()
+    }
+
+    fn on_device(
+        &mut self,
+        ntt: &mut Ntt,
+        action: impl FnOnce(&mut Ntt, SliceMut<'_, Fr>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        ntt.stream.device().check_owns(**self)?;
+        action(ntt, *self)
+    }
+}
+
+impl Storage for &mut [Scalar] {
+    fn elements(&self) -> usize {
+        self.len()
+    }
+
+    fn on_device(
+        &mut self,
+        ntt: &mut Ntt,
+        action: impl FnOnce(&mut Ntt, SliceMut<'_, Fr>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (stream, host) = (ntt.stream.clone(), Scalar::as_raw_mut(self));
+        let (mut buffer, mut ring) = match ntt
+            .staging
+            .take()
+            .filter(|(buffer, _)| buffer.len() >= host.len())
+        {
+            Some(staging) => staging,
+            None => (
+                stream.device().buffer(host.len())?,
+                Ring::new(stream.device(), size_of_val(host).min(Ring::SLOT_BYTES)),
+            ),
+        };
+        let values = buffer.view_mut().slice(0..host.len());
+        ring.upload(&stream, host, values)?;
+        action(ntt, values)?;
+        ring.download(&stream, *values, host)?;
+        ntt.staging = Some((buffer, ring));
+        Ok(())
+    }
+}
+
+impl Ntt {
+    /// The most device memory that the tables of one transform of `len` elements take.
+    pub fn plan_bytes(len: usize) -> usize {
+        (3 * len + 512).min(5 << 18 | 1 << 12) * size_of::<Fr>()
+    }
+
+    /// Transforms that run on `stream`, in order with its other work.
+    pub fn new(stream: &Stream) -> Self {
+        Self {
+            stream: stream.clone(),
+            plans: Vec::new(),
+            staging: None,
+        }
+    }
+
+    /// Transforms `data` in place, into the order that the result's type asks for.
+    pub fn run<S: Storage, From: Ordered<S>, To: Ordered<S>>(
+        &mut self,
+        transform: Transform,
+        data: From,
+    ) -> Result<To, Error> {
+        let mut data = data.into_inner();
+        let (total, each) = (data.elements(), transform.each.unwrap_or(data.elements()));
+        let key = Key {
+            transform,
+            log_len: log_len(each)?,
+            to_reversed: !From::REVERSED,
+        };
+        gpu_device::Error::check_limit("a batch's length", MAX_BATCH, total)?;
+        if total % each != 0 {
+            return Err(Error::Batch { total, each });
+        }
+        if total > 0 {
+            data.on_device(self, |ntt, values| {
+                ntt.queue(key, *values, values)?;
+                if From::REVERSED == To::REVERSED {
+                    ntt.stream.launch(
+                        total,
+                        Reverse {
+                            values,
+                            bits: key.log_len,
+                        },
+                    )?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(To::wrap(data))
+    }
+
+    /// A low-degree extension, in place: from a polynomial's values on the domain of `len` elements,
+    /// which are the first `len` of `data`, to its values on the coset `shift` of the domain that is
+    /// as long as `data`.
+    ///
+    /// It makes no pass of its own to reorder, scale, shift or pad. Where `len` is less than the
+    /// whole, it needs device memory for `len` more elements.
+    pub fn extend<S: Storage>(
+        &mut self,
+        shift: Scalar,
+        len: usize,
+        Natural(mut data): Natural<S>,
+    ) -> Result<Natural<S>, Error> {
+        let total = data.elements();
+        let interpolate = Key {
+            transform: Transform::inverse(),
+            log_len: log_len(len)?,
+            to_reversed: true,
+        };
+        let evaluate = Key {
+            transform: Transform::forward().on_coset(shift),
+            log_len: log_len(total)?,
+            to_reversed: false,
+        };
+        if len > total {
+            return Err(Error::Extension {
+                from: len,
+                to: total,
+            });
+        }
+        data.on_device(self, |ntt, values| {
+            ntt.plan(evaluate)?;
+            let mut apart = ntt
+                .stream
+                .device()
+                .buffer(if len < total { len } else { 0 })?;
+            let coefficients = if len < total {
+                apart.view_mut()
+            } else {
+                values
+            };
+            ntt.queue(interpolate, *values.slice(0..len), coefficients)?;
+            ntt.queue(evaluate, *coefficients, values)
+        })?;
+        Ok(Natural(data))
+    }
+
+    /// `target[i] *= operand[i]`, for two vectors in one order.
+    pub fn multiply<'a, O: Ordered<SliceMut<'a, Fr>> + Copy>(
+        &self,
+        target: O,
+        operand: O,
+    ) -> Result<(), Error> {
+        self.pointwise(Pointwise {
+            target: target.into_inner(),
+            operand: *operand.into_inner(),
+            multiply: true,
+        })
+    }
+
+    /// `target[i] -= operand[i]`, for two vectors in one order.
+    pub fn subtract<'a, O: Ordered<SliceMut<'a, Fr>> + Copy>(
+        &self,
+        target: O,
+        operand: O,
+    ) -> Result<(), Error> {
+        self.pointwise(Pointwise {
+            target: target.into_inner(),
+            operand: *operand.into_inner(),
+            multiply: false,
+        })
+    }
+
+    fn pointwise(&self, kernel: Pointwise<'_>) -> Result<(), Error> {
+        self.stream.device().check_owns(*kernel.target)?;
+        self.stream.device().check_owns(kernel.operand)?;
+        gpu_device::Error::check_len(
+            "the second operand",
+            kernel.target.len(),
+            kernel.operand.len(),
+        )?;
+        Ok(self.stream.launch(kernel.target.len(), kernel)?)
+    }
+
+    fn queue(
+        &mut self,
+        key: Key,
+        source: Slice<'_, Fr>,
+        target: SliceMut<'_, Fr>,
+    ) -> Result<(), Error> {
+        let stream = self.stream.clone();
+        self.plan(key)?.run(&stream, source, target)
+    }
+
+    fn plan(&mut self, key: Key) -> Result<&Plan, Error> {
+        let plan = match self.plans.iter().position(|plan| plan.key == key) {
+            Some(kept) => self.plans.remove(kept),
+            None => Plan::new(&self.stream, key)?,
+        };
+        self.plans.truncate(KEPT_PLANS - 1);
+        self.plans.insert(0, plan);
+        Ok(&self.plans[0])
+    }
+}

@@ -1,0 +1,290 @@
+//! A key's points, wherever the plan keeps them, served to sums in chunks.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use blstrs::{G1Affine, G2Affine};
+use gpu_device::{Arena, Buffer, Device, SliceMut, Stream};
+use gpu_msm::encoding::{Decoder, Identity};
+use gpu_msm::{Chunk, Point, Raw};
+use pinned_mem::{Pinned, Ring};
+use rayon::prelude::*;
+
+use super::MemoryPlan;
+use super::plan::STREAMED_PIECE;
+use super::transport::Transport;
+use crate::progress::Meter;
+use crate::{Group, KeyFile, Query, Result};
+
+/// Points are pinned in segments, so that many threads can share the slow work of pinning them.
+/// This is a whole number of points of either group, and of pages.
+const SEGMENT_BYTES: usize = 192 << 20;
+
+/// Points that are loaded between two reports of progress.
+const LOAD_STEP: usize = 1 << 22;
+
+/// Decoded points of one query in pinned memory.
+pub(super) struct PinnedPoints {
+    range: Range<usize>,
+    segments: Vec<Pinned>,
+}
+
+impl PinnedPoints {
+    /// Room for the points that any of `plans` expects to find pinned.
+    pub fn for_plans(device: &Device, plans: &[MemoryPlan]) -> [Self; 5] {
+        Query::ALL.map(|query| {
+            let places = plans.iter().map(|plan| plan.queries[query as usize]);
+            let fewest = places
+                .min_by_key(|place| place.resident)
+                .unwrap_or_default();
+            let bytes = fewest.pinned * query.group().point_bytes();
+            let starts = (0..bytes).into_par_iter().step_by(SEGMENT_BYTES);
+            let segments = starts
+                .map(|start| Pinned::zeroed(device, SEGMENT_BYTES.min(bytes - start)))
+                .collect();
+            Self {
+                range: fewest.resident..fewest.resident + fewest.pinned,
+                segments,
+            }
+        })
+    }
+
+    /// The parts of `points`, numbered from `first`, that are pinned: each with its segment and its
+    /// offset there.
+    fn parts<'a, P: Point>(
+        &self,
+        first: usize,
+        points: SliceMut<'a, Raw<P>>,
+    ) -> Vec<(usize, usize, SliceMut<'a, Raw<P>>)> {
+        let each = SEGMENT_BYTES / size_of::<P>();
+        let part = |(segment, start): (usize, usize)| {
+            let shared =
+                first.max(start)..(first + points.len()).min(start + each).min(self.range.end);
+            (!shared.is_empty()).then(|| {
+                (
+                    segment,
+                    (shared.start - start) * size_of::<P>(),
+                    points.slice(shared.start - first..shared.end - first),
+                )
+            })
+        };
+        self.range
+            .clone()
+            .step_by(each)
+            .enumerate()
+            .filter_map(part)
+            .collect()
+    }
+}
+
+/// One device's access to a key.
+pub(super) struct DeviceKey {
+    file: Arc<KeyFile>,
+    resident: Vec<Buffer<u8>>,
+    /// Shared by all devices, once the first has filled it.
+    pub pinned: Option<Arc<[PinnedPoints; 5]>>,
+    decoder: Decoder,
+}
+
+impl DeviceKey {
+    /// Reads, decodes and checks the resident points.
+    pub fn load(
+        file: &Arc<KeyFile>,
+        plan: &MemoryPlan,
+        transport: &mut Transport,
+        meter: &Meter<'_>,
+    ) -> Result<Self> {
+        let decoder = Decoder::new(&transport.stream, Identity::Refuse)?;
+        let mut key = Self {
+            file: Arc::clone(file),
+            resident: Vec::new(),
+            pinned: None,
+            decoder,
+        };
+        for query in Query::ALL {
+            let mut points = transport
+                .stream
+                .device()
+                .buffer(plan.queries[query as usize].resident * query.group().point_bytes())?;
+            match query.group() {
+                Group::G1 => key.load_resident::<G1Affine>(
+                    query,
+                    points.view_mut().cast(),
+                    transport,
+                    meter,
+                )?,
+                Group::G2 => key.load_resident::<G2Affine>(
+                    query,
+                    points.view_mut().cast(),
+                    transport,
+                    meter,
+                )?,
+            }
+            key.resident.push(points);
+        }
+        Ok(key)
+    }
+
+    fn load_resident<P: Point>(
+        &mut self,
+        query: Query,
+        points: SliceMut<'_, Raw<P>>,
+        transport: &mut Transport,
+        meter: &Meter<'_>,
+    ) -> Result<()> {
+        let Transport {
+            stream,
+            relay,
+            ring,
+        } = transport;
+        for first in (0..points.len()).step_by(LOAD_STEP) {
+            let part = points.slice(first..points.len().min(first + LOAD_STEP));
+            read::<P>(&self.file, query, relay.loader(), ring, first, part)?;
+            meter.advance((part.len() * size_of::<P>()) as u64);
+        }
+        // Decoding comes last, so that the driver can compile its kernel while the file is read.
+        stream.wait(&relay.loader().record()?)?;
+        self.decoder.decode::<P>(stream, points, 0)?;
+        self.check_decoded(query, stream)
+    }
+
+    /// Checks the points that this device does not hold, and fills `pinned` on the way. This must
+    /// be the device that holds the fewest.
+    pub fn load_rest(
+        &mut self,
+        pinned: &mut [PinnedPoints; 5],
+        transport: &mut Transport,
+        arena: Arena<'_>,
+        meter: &Meter<'_>,
+    ) -> Result<()> {
+        Query::ALL
+            .into_iter()
+            .zip(pinned)
+            .try_for_each(|(query, pinned)| match query.group() {
+                Group::G1 => self.load_streamed::<G1Affine>(query, pinned, transport, arena, meter),
+                Group::G2 => self.load_streamed::<G2Affine>(query, pinned, transport, arena, meter),
+            })
+    }
+
+    fn load_streamed<P: Point>(
+        &mut self,
+        query: Query,
+        pinned: &mut PinnedPoints,
+        transport: &mut Transport,
+        mut arena: Arena<'_>,
+        meter: &Meter<'_>,
+    ) -> Result<()> {
+        let (stream, rest) = (
+            transport.stream.clone(),
+            pinned.range.start..self.file.count(query),
+        );
+        let slots = arena.take((arena.remaining() / size_of::<P>() / 2).min(2 * LOAD_STEP))?;
+        self.stream_from_file::<P>(query, rest, slots, transport, |first, points| {
+            for (segment, offset, part) in pinned.parts::<P>(first, points) {
+                pinned.segments[segment].download(&stream, *part, offset)?;
+            }
+            meter.advance((points.len() * size_of::<P>()) as u64);
+            Ok(())
+        })
+    }
+
+    /// The device memory in which to stream `query`, out of `arena`: a third of it at most.
+    pub fn slots<'a, P: Point>(
+        &self,
+        query: Query,
+        arena: &mut Arena<'a>,
+    ) -> Result<SliceMut<'a, Raw<P>>> {
+        let streamed =
+            self.file.count(query) - self.resident[query as usize].len() / size_of::<P>();
+        Ok(arena.take(
+            2 * streamed
+                .min(STREAMED_PIECE)
+                .min(arena.remaining() / 6 / size_of::<P>()),
+        )?)
+    }
+
+    /// Hands `add` all of `query`'s points, in order, with each transfer behind the last chunk's work.
+    pub fn for_each_chunk<P: Point>(
+        &mut self,
+        query: Query,
+        slots: SliceMut<'_, Raw<P>>,
+        transport: &mut Transport,
+        mut add: impl FnMut(Chunk<'_, P>) -> Result<()>,
+    ) -> Result<()> {
+        let resident = self.resident[query as usize].view().cast();
+        add(Chunk {
+            points: resident,
+            first: 0,
+        })?;
+
+        let pinned = &self
+            .pinned
+            .as_ref()
+            .expect("loading ends by sharing the pinned points")[query as usize];
+        let pinned_end = pinned.range.end.max(resident.len());
+        let mut work = |first, points: SliceMut<'_, Raw<P>>| {
+            add(Chunk {
+                points: *points,
+                first,
+            })
+        };
+        let load = |loader: &Stream, _: &mut Ring, first, slot| {
+            let mut parts = pinned.parts::<P>(first, slot).into_iter();
+            Ok(parts.try_for_each(|(segment, offset, part)| {
+                pinned.segments[segment].upload(loader, offset, part)
+            })?)
+        };
+        transport.stream_chunks(resident.len()..pinned_end, slots, load, &mut work)?;
+        self.stream_from_file::<P>(
+            query,
+            pinned_end..self.file.count(query),
+            slots,
+            transport,
+            work,
+        )
+    }
+
+    /// The file may have changed since it was last read, so its points are checked every time.
+    fn stream_from_file<P: Point>(
+        &mut self,
+        query: Query,
+        range: Range<usize>,
+        slots: SliceMut<'_, Raw<P>>,
+        transport: &mut Transport,
+        mut work: impl FnMut(usize, SliceMut<'_, Raw<P>>) -> Result<()>,
+    ) -> Result<()> {
+        if range.is_empty() {
+            return Ok(());
+        }
+        let stream = transport.stream.clone();
+        let load = |loader: &Stream, ring: &mut Ring, first, slot| {
+            read::<P>(&self.file, query, loader, ring, first, slot)
+        };
+        let streamed = transport.stream_chunks(range, slots, load, |first, points| {
+            self.decoder.decode::<P>(&stream, points, first)?;
+            work(first, points)
+        });
+        // Taken even after a failure, so that a refusal is never left for the next query.
+        streamed.and(self.check_decoded(query, &stream))
+    }
+
+    fn check_decoded(&mut self, query: Query, stream: &Stream) -> Result<()> {
+        self.decoder
+            .take_refusal(stream)?
+            .map_or(Ok(()), |index| Err(self.file.bad_point(query, index)))
+    }
+}
+
+/// Queues filling `target` with the encodings of `query`'s points from `first` on.
+fn read<P: Point>(
+    file: &KeyFile,
+    query: Query,
+    loader: &Stream,
+    ring: &mut Ring,
+    first: usize,
+    target: SliceMut<'_, Raw<P>>,
+) -> Result<()> {
+    ring.upload_with(loader, target, |offset, piece| {
+        file.read_bytes(query, first * size_of::<P>() + offset, piece)
+    })
+}

@@ -1,0 +1,35 @@
+//! The GPU back end.
+//!
+//! [`plan`] divides a device's memory, [`key`] puts each query's points where the plan says, and
+//! [`engine`] runs a batch through [`rows`], [`quotient`] and [`witness_sums`].
+
+mod engine;
+mod fixed_base;
+mod key;
+mod plan;
+mod quotient;
+mod rows;
+mod transport;
+mod witness;
+mod witness_sums;
+
+pub(crate) use engine::load_engines;
+pub(crate) use fixed_base::GpuFixedBase;
+pub use plan::{MemoryPlan, Placement};
+
+use crate::Error;
+
+impl From<gpu_device::Error> for Error {
+    fn from(cause: gpu_device::Error) -> Self {
+        Self::Gpu(cause)
+    }
+}
+
+impl From<gpu_ntt::Error> for Error {
+    fn from(cause: gpu_ntt::Error) -> Self {
+        match cause {
+            gpu_ntt::Error::Device(cause) => Self::Gpu(cause),
+            cause => Self::device(cause),
+        }
+    }
+}

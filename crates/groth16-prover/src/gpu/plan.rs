@@ -1,0 +1,215 @@
+//! Dividing device memory and pinned memory between a key and the work on it.
+//!
+//! Work comes first: with too little room for it nothing runs, whereas any part of the key can be
+//! streamed. What is left holds the key, H first, since H is read for every proof and the other
+//! queries once a batch. What does not fit is pinned on the host, in the same order, and what does
+//! not fit there is read from the file each time.
+
+use blstrs::{G1Affine, G2Affine, Scalar};
+use gpu_device::{Arena, Device};
+use gpu_msm::{Density, Plan};
+use gpu_ntt::Ntt;
+use pinned_mem::Ring;
+use r1cs_synth::Shape;
+
+use super::{quotient, rows, witness};
+use crate::engine::MAX_BATCH;
+use crate::{Error, Layout, Limits, Query, Result};
+
+/// Scalars that an MSM should be able to take at once: when there is room to spare, and when room
+/// for more would be taken from the key. Each piece revisits every bucket.
+const AMPLE_PIECE: usize = 1 << 25;
+pub(super) const STREAMED_PIECE: usize = 1 << 23;
+
+/// Below a piece this long, launches would take more time than arithmetic.
+const LEAST_PIECE: usize = 1 << 9;
+
+/// The driver rounds large allocations up to this.
+const GRANULE: usize = 2 << 20;
+
+/// Where one query's points are kept: the first on the device, the next pinned, the rest in the file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Placement {
+    /// Points in device memory.
+    pub resident: usize,
+    /// Points in pinned host memory.
+    pub pinned: usize,
+    /// Points that are read from the file whenever they are needed.
+    pub reread: usize,
+}
+
+/// How one device will hold one circuit's key and work.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MemoryPlan {
+    /// Device memory for the circuit's matrices and for tables.
+    pub fixed_bytes: usize,
+    /// Device memory that the stages of a proof take turns to use.
+    pub work_bytes: usize,
+    /// The part of the work memory that a batch's witnesses may take.
+    pub witness_bytes: usize,
+    /// Pinned memory for the part of the quotient's second vector that the device cannot hold.
+    pub parked_bytes: usize,
+    /// The size of each of the three pinned slots through which other transfers go.
+    pub slot_bytes: usize,
+    /// Each query's points, in the order of [`Query::ALL`].
+    pub queries: [Placement; 5],
+}
+
+impl MemoryPlan {
+    /// The plan for each of `devices`, from the memory that they have available now.
+    ///
+    /// The devices share one pinned copy of the points that they do not all hold.
+    pub fn for_devices(devices: &[Device], shape: &Shape, limits: Limits) -> Result<Vec<Self>> {
+        Self::for_layout(devices, shape, &Layout::of(shape)?, limits)
+    }
+
+    pub(super) fn for_layout(
+        devices: &[Device],
+        shape: &Shape,
+        layout: &Layout,
+        limits: Limits,
+    ) -> Result<Vec<Self>> {
+        gpu_device::Error::check_limit(
+            "the circuit's domain",
+            1 << gpu_ntt::MAX_LOG_LEN,
+            layout.domain(),
+        )?;
+        let plans = devices
+            .iter()
+            .map(|device| Self::for_device(device, shape, layout, limits));
+        let mut plans = plans.collect::<Result<Vec<_>>>()?;
+
+        let needed = plans
+            .iter()
+            .map(|plan| plan.parked_bytes + 3 * plan.slot_bytes)
+            .sum();
+        let available = limits.pinned_bytes;
+        let mut spare = available
+            .checked_sub(needed)
+            .ok_or(Error::HostMemory { needed, available })?;
+        for query in Query::ALL {
+            let resident = plans
+                .iter()
+                .map(|plan| plan.queries[query as usize].resident)
+                .min()
+                .unwrap_or(0);
+            let pinned_end =
+                resident + take_points(&mut spare, query, layout.count(query) - resident);
+            for Placement {
+                resident,
+                pinned,
+                reread,
+            } in plans
+                .iter_mut()
+                .map(|plan| &mut plan.queries[query as usize])
+            {
+                *pinned = pinned_end.saturating_sub(*resident);
+                *reread -= *pinned;
+            }
+        }
+        Ok(plans)
+    }
+
+    fn for_device(device: &Device, shape: &Shape, layout: &Layout, limits: Limits) -> Result<Self> {
+        let (domain, words) = (layout.domain(), layout.variables().div_ceil(32));
+        let tables = quotient::TRANSFORMS * Ntt::plan_bytes(domain);
+        let rounding = if device.info().ordinal.is_some() {
+            32 * GRANULE
+        } else {
+            Arena::bytes_for::<u32>(1)
+        };
+        let fixed_bytes =
+            rows::Matrices::bytes_for(shape) + 3 * Density::bytes_for(words) + tables + rounding;
+
+        let (vector, cells) = (Arena::bytes_for::<Scalar>(domain), rows::cell_bytes(words));
+        let witness = witness::bytes_for(
+            words,
+            limits
+                .wide_values
+                .unwrap_or(usize::MAX)
+                .min(layout.variables()),
+        );
+        let longest = domain.max(layout.variables());
+        let msm = |plan: Plan, piece: usize, streamed: bool| {
+            let slots =
+                Arena::bytes_for::<G1Affine>(if streamed { 2 * piece.min(longest) } else { 0 });
+            plan.bucket_bytes::<G1Affine>()
+                + plan.scratch_bytes::<G1Affine>(device, piece.min(longest))
+                + slots
+        };
+        // A batch's sums in G2 are open together, so each witness brings its own least buckets.
+        let smallest = Plan::for_scalars::<G2Affine>(0, 0);
+        let least_buckets = smallest.bucket_bytes::<G2Affine>();
+        let least_msm = 8 * least_buckets + 2 * msm(smallest, LEAST_PIECE, true);
+        let beside_vector = |msm: usize| {
+            msm.max(vector + cells)
+                .max(least_msm + 4 * MAX_BATCH * least_buckets)
+        };
+        let with_witnesses = |work: usize| work + (MAX_BATCH * witness).min(work / 4).max(witness);
+
+        let best = Plan::for_scalars::<G1Affine>(domain, usize::MAX);
+        let ample = with_witnesses(vector + beside_vector(msm(best, AMPLE_PIECE, false)));
+        let adequate = with_witnesses(vector + beside_vector(msm(best, STREAMED_PIECE, true)));
+        let least_stage = vector + cells + least_msm.max(vector / 8);
+
+        let available = device.available_bytes()?;
+        let needed = fixed_bytes + least_stage + witness;
+        if needed > available {
+            let [needed, available] =
+                [needed, available].map(|bytes| bytes + device.driver_bytes());
+            return Err(gpu_device::Error::OutOfMemory { needed, available }.into());
+        }
+        let room = available - fixed_bytes;
+        let beside_key = room.saturating_sub(layout.query_bytes() as usize);
+        let work_bytes = beside_key.min(ample).max(adequate.min(room)) / 256 * 256;
+        let witness_bytes = (MAX_BATCH * witness)
+            .min((work_bytes - vector) / 4)
+            .min(work_bytes - least_stage)
+            .max(witness);
+
+        let mut spare = room - work_bytes;
+        let queries = Query::ALL.map(|query| {
+            let resident = take_points(&mut spare, query, layout.count(query));
+            Placement {
+                resident,
+                pinned: 0,
+                reread: layout.count(query) - resident,
+            }
+        });
+        let parked_bytes =
+            quotient::parked_bytes(domain, work_bytes - witness_bytes - vector - cells);
+        let slot_bytes = (layout.query_bytes() as usize / 16)
+            .clamp(1, Ring::SLOT_BYTES)
+            .next_multiple_of(pinned_mem::Page::BYTES);
+        Ok(Self {
+            fixed_bytes,
+            work_bytes,
+            witness_bytes,
+            parked_bytes,
+            slot_bytes,
+            queries,
+        })
+    }
+
+    /// The bytes of the key that are resident, pinned and re-read.
+    pub fn key_bytes(&self) -> [usize; 3] {
+        let total = |points: fn(Placement) -> usize| {
+            Query::ALL
+                .into_iter()
+                .map(|query| points(self.queries[query as usize]) * query.group().point_bytes())
+                .sum()
+        };
+        [
+            total(|place| place.resident),
+            total(|place| place.pinned),
+            total(|place| place.reread),
+        ]
+    }
+}
+
+/// Up to `wanted` of `query`'s points, paid for out of `bytes`.
+fn take_points(bytes: &mut usize, query: Query, wanted: usize) -> usize {
+    let points = wanted.min(*bytes / query.group().point_bytes());
+    *bytes -= points * query.group().point_bytes();
+    points
+}

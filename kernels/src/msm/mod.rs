@@ -1,0 +1,20 @@
+//! Pippenger's bucket method, as a chain of kernels.
+//!
+//! 1. [`ScalarDigits`] or [`BitDigits`] turns scalars into digits, each of which names a bucket.
+//! 2. [`Count`], [`Scan`] and [`Scatter`] sort them by bucket: first coarsely, then finely.
+//! 3. [`Accumulate`] adds the bases to their buckets, and [`Merge`] joins buckets that threads shared.
+//! 4. [`Fold`] and [`Gather`] reduce the buckets to one sum for each bit of their index.
+//!
+//! Every kernel divides its work evenly whatever the digits are, so lopsided scalars cost no more
+//! than uniform ones.
+
+mod accumulate;
+mod digits;
+mod fold;
+mod sort;
+
+pub use accumulate::{Accumulate, Merge, Segments};
+pub(crate) use digits::NO_DIGIT;
+pub use digits::{BitDigits, DensityWord, ScalarDigits, Selection, Windows};
+pub use fold::{Fold, Gather};
+pub use sort::{Count, Record, Scan, Scatter, Tiles};
