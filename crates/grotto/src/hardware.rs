@@ -8,7 +8,7 @@ use nix::sys::{
     resource::{UsageWho, getrusage},
     time::TimeValLike,
 };
-use porep_c2::{Backend, all_gpus, gpu_backend};
+use porep_c2::{Backend, all_gpus};
 
 use crate::options::{DeviceChoice, Options};
 
@@ -37,11 +37,12 @@ impl Hardware {
         Ok(Self { gpus })
     }
 
-    pub fn backend(&self) -> Result<Backend> {
+    pub fn backend(&self) -> Backend {
         if self.gpus.is_empty() {
-            return Ok(Backend::Cpu);
+            Backend::Cpu
+        } else {
+            Backend::Gpu(self.gpus.clone())
         }
-        Ok(gpu_backend(self.gpus.clone())?)
     }
 }
 

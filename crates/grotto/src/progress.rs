@@ -39,14 +39,17 @@ impl Bar {
     }
 
     fn show(&self, step: &'static str, template: &str, Progress { done, total }: Progress) {
-        if self.0.message() != step {
+        let is_new_step = self.0.message() != step;
+        if is_new_step {
             let style = ProgressStyle::with_template(template).expect("the templates are valid");
             self.0.set_style(style.progress_chars("=> "));
-            self.0.set_message(step);
         }
         self.0.update(|state| {
             state.set_len(total);
             state.set_pos(done);
         });
+        if is_new_step {
+            self.0.set_message(step);
+        }
     }
 }

@@ -30,7 +30,7 @@ mod upstream;
 mod verify;
 
 pub use error::{Error, Result};
-pub use gpus::{all_gpus, gpu_backend};
+pub use gpus::all_gpus;
 pub use groth16_prover::{Backend, Progress, Stage, Timings, VerifyingKey};
 pub use keys::{KeyStore, Manifest, NewTestKey, Origin};
 pub use porep_circuit::{C1, SectorIdentity, SectorSize, Statement};

@@ -1,6 +1,6 @@
-//! How many witnesses a RAM limit leaves room for. The figures are estimates, rounded up.
+//! Shares a RAM limit between witnesses and pinned memory. The figures are estimates, rounded up.
 
-use groth16_prover::{Backend, Query};
+use groth16_prover::{Backend, Limits, Query};
 use porep_circuit::{ProofType, SectorSize, Variant};
 
 use crate::{Error, KeyStore, Result, pipeline::MAX_BATCH};
@@ -17,7 +17,7 @@ const fn witness_bytes(size: SectorSize) -> u64 {
     }
 }
 
-/// The shape, the driver, staging buffers, and one C1 being parsed.
+/// The shape, the driver and one C1 being parsed, and as much again for pinned staging buffers.
 const fn overhead_bytes(size: SectorSize) -> u64 {
     if size.is_production() {
         2 << 30
@@ -58,6 +58,22 @@ fn depth_within(limit: u64, fixed: u64, size: SectorSize) -> Result<usize> {
     Ok(FULL_DEPTH.min(((limit - fixed) / witness_bytes(size)) as usize))
 }
 
+/// What the GPU back end may plan with, once `depth` witnesses have their share of the limit.
+pub(crate) fn limits(
+    limit: Option<u64>,
+    depth: usize,
+    size: SectorSize,
+    variables: usize,
+) -> Limits {
+    let unpinned = overhead_bytes(size) / 2 + depth as u64 * witness_bytes(size);
+    // A witness has a bit for each variable, and a position and a scalar for each wide value.
+    let wide_bytes = witness_bytes(size) as usize - variables / 8;
+    Limits {
+        pinned_bytes: limit.map_or(usize::MAX, |limit| limit.saturating_sub(unpinned) as usize),
+        wide_values: Some(wide_bytes / (4 + 32)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use porep_circuit::{Sample, circuit};
@@ -74,6 +90,12 @@ mod tests {
     }
 
     #[test]
+    fn pinned_memory_gets_what_the_witnesses_leave() {
+        let limits = limits(Some(16 << 30), 40, SectorSize::GiB32, 0);
+        assert_eq!(limits.pinned_bytes >> 20, 16 * 1024 - 1024 - 40 * 88);
+    }
+
+    #[test]
     fn witnesses_are_no_larger_than_estimated() {
         for size in [SectorSize::MiB512, SectorSize::GiB64] {
             let c1 = Sample::new(size, 0).generate();
@@ -82,6 +104,8 @@ mod tests {
                 + size_of_val(witness.wide_positions())
                 + size_of_val(witness.wide_values());
             assert!(bytes as u64 <= witness_bytes(size), "{size}: {bytes}");
+            let limits = limits(None, 1, size, witness.variables());
+            assert!(Some(witness.wide_values().len()) <= limits.wide_values);
         }
     }
 }

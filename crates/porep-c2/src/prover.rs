@@ -58,8 +58,8 @@ impl Prover {
         }
     }
 
-    /// Keeps fewer sectors in flight so that a call's estimated use of RAM stays within so many
-    /// bytes, and refuses a sector that cannot fit even alone.
+    /// Keeps fewer sectors in flight, and pins less of the key, so that a call's estimated use of
+    /// RAM stays within so many bytes. A sector that cannot fit even alone is refused.
     pub fn with_ram_limit(self, ram_limit: Option<u64>) -> Self {
         Self { ram_limit, ..self }
     }
@@ -113,13 +113,15 @@ impl Prover {
             drop(loaded);
             // A missing or cut key is refused before it costs the loaded one its place.
             let (key, _) = self.keys.proving_key(size)?;
-            self.depth(size)?;
+            let depth = self.depth(size)?;
             let mut slot = self.loaded.write().unwrap_or_else(PoisonError::into_inner);
             if !holds(&slot) {
                 *slot = None;
                 let shape = Arc::new(circuit::shape(size));
+                let limits = memory::limits(self.ram_limit, depth, size, shape.variables());
                 let report = |bytes| progress(Event::Loading(size, bytes));
-                let groth16 = groth16_prover::Prover::new(&self.backend, key, shape, report)?;
+                let groth16 =
+                    groth16_prover::Prover::with_limits(&self.backend, key, shape, limits, report)?;
                 *slot = Some((size, groth16));
             }
             loaded = RwLockWriteGuard::downgrade(slot);

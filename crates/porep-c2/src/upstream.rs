@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use porep_circuit::{C1, SectorIdentity};
 use serde::{Deserialize, Serialize};
 
-use crate::{KeyStore, Prover, Result, all_gpus, check_identity, gpu_backend};
+use crate::{Backend, KeyStore, Prover, Result, all_gpus, check_identity};
 
 /// The result of C2, with the field and the serialised form of upstream's type of this name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ pub fn seal_commit_phase2(
     let prover = match PROVER.get() {
         Some(prover) => prover,
         None => {
-            let backend = gpu_backend(all_gpus()?)?;
+            let backend = Backend::Gpu(all_gpus()?);
             let keys = KeyStore::new(KeyStore::default_directory());
             PROVER.get_or_init(|| Prover::new(backend, keys))
         }

@@ -20,7 +20,7 @@ pub fn run(options: &Options) -> Result<()> {
         }
         opened => opened?,
     };
-    let backend = hardware.backend()?;
+    let backend = hardware.backend();
 
     let bar = Bar::new("Building the circuit");
     let scratch = scratch_directory()?;

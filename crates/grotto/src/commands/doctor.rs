@@ -89,7 +89,7 @@ fn examine(hardware: &Hardware, faults: &mut Vec<anyhow::Error>) -> Report {
     if let Some(gpu) = hardware.gpus.first() {
         report = describe(gpu, report);
     }
-    match hardware.backend().and_then(|backend| self_test(&backend)) {
+    match self_test(&hardware.backend()) {
         Ok(time) => report
             .with("self_test_passed", true)
             .seconds("self_test", time),

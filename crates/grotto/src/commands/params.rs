@@ -44,7 +44,7 @@ fn generate(options: &Options, size: SectorSize) -> Result<()> {
     let keys = options.keys();
     let new_key = keys.new_test_key(size)?;
     remove_on_signal(new_key.staging_directory())?;
-    let backend = Hardware::open(options)?.backend()?;
+    let backend = Hardware::open(options)?.backend();
 
     let bar = Bar::new("Building the circuit");
     let start = Instant::now();
@@ -104,7 +104,7 @@ fn check_one(
         Origin::Manifest => Ok((Origin::Manifest, "digest")),
         // With no digest to compare, loading it is the fullest check: that decodes every point.
         Origin::Test => {
-            let prover = options.prover(&Hardware::open(options)?.backend()?, keys);
+            let prover = options.prover(&Hardware::open(options)?.backend(), keys);
             prover.load(size, |event| bar.event(event))?;
             Ok((Origin::Test, "points"))
         }

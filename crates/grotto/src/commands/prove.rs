@@ -55,7 +55,7 @@ impl Prove {
             scope.spawn(|| _ = sectors.peek());
             Hardware::open(options)
         });
-        let prover = options.prover(&hardware?.backend()?, &options.keys());
+        let prover = options.prover(&hardware?.backend(), &options.keys());
 
         let mut failures = 0;
         let finished = |index: usize, proof: Result<SectorProof>| {

@@ -62,7 +62,7 @@ impl Bench {
             "the report takes standard output; name a file with -o"
         );
         let hardware = Hardware::open(options)?;
-        let backend = hardware.backend()?;
+        let backend = hardware.backend();
         let (size, inputs) = self.inputs()?;
 
         let given = options.params.as_ref().map(KeyStore::new);
