@@ -117,12 +117,9 @@ impl Context {
             .map_err(failed_to(action))
     }
 
-    /// The entry `name` of the module `ptx`, which the driver compiles on first use.
-    pub(crate) fn function(
-        &self,
-        name: &'static str,
-        ptx: &'static [u8],
-    ) -> Result<Handle<sys::CUfunc_st>> {
+    /// The entry of `K`, whose module the driver compiles on first use.
+    pub(crate) fn function<K: simt::Compiled>(&self) -> Result<Handle<sys::CUfunc_st>> {
+        let (name, ptx) = (K::NAME, K::PTX);
         if let Some(&function) = self.functions.lock().unwrap().get(name) {
             return Ok(function);
         }
@@ -131,7 +128,11 @@ impl Context {
         let entry = CString::new(name).expect("an entry's name is an identifier");
         // SAFETY: the module stays loaded until `drop`.
         let function = Handle(self.call("find a kernel", || unsafe {
-            driver::module::get_function(module.0, entry)
+            let function = driver::module::get_function(module.0, entry)?;
+            // Without this a block may have only 48 KiB.
+            let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            driver::function::set_function_attribute(function, limit, K::SHARED_BYTES as i32)?;
+            Ok(function)
         })?);
         self.functions.lock().unwrap().insert(name, function);
         Ok(function)

@@ -40,6 +40,8 @@ pub struct Usage {
     pub peak_buffer_bytes: usize,
     /// Bytes of host memory that are pinned.
     pub pinned_bytes: usize,
+    /// Bytes of host memory that the system has refused to pin.
+    pub unpinned_bytes: usize,
     /// Buffers allocated and ranges pinned.
     pub allocations: u64,
     /// Kernels launched.
@@ -169,7 +171,7 @@ impl Device {
     /// Has the driver compile the module that holds `K`, which it otherwise does at the first launch.
     pub fn preload<K: Compiled>(&self) -> Result<()> {
         match self.backend() {
-            Backend::Cuda(context) => context.function(K::NAME, K::PTX).map(drop),
+            Backend::Cuda(context) => context.function::<K>().map(drop),
             Backend::Emulated(_) => Ok(()),
         }
     }
@@ -194,7 +196,7 @@ impl Device {
     ///
     /// The memory must not be empty, and must stay allocated until [`Device::unpin`].
     pub unsafe fn pin(&self, memory: &mut [u8]) -> Result<()> {
-        match self.backend() {
+        let pinned = match self.backend() {
             // SAFETY: the caller's contract.
             Backend::Cuda(context) => context.call("pin host memory", || unsafe {
                 sys::cuMemHostRegister_v2(
@@ -203,9 +205,10 @@ impl Device {
                     sys::CU_MEMHOSTREGISTER_PORTABLE,
                 )
                 .result()
-            })?,
-            Backend::Emulated(emulator) => emulator.pin()?,
-        }
+            }),
+            Backend::Emulated(emulator) => emulator.pin(),
+        };
+        pinned.inspect_err(|_| self.count_usage(|usage| usage.unpinned_bytes += memory.len()))?;
         self.count_usage(|usage| {
             usage.pinned_bytes += memory.len();
             usage.allocations += 1;
@@ -242,8 +245,8 @@ impl Device {
             return Err(refusal);
         }
         let address = match self.backend() {
-            // SAFETY: the memory is reached only through views, which allow any contents.
             Backend::Cuda(context) => context.call("allocate memory", || {
+                // SAFETY: the memory is reached only through views, which allow any contents.
                 match unsafe { driver::malloc_sync(bytes) } {
                     Err(error) if error.0 == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => Ok(None),
                     address => address.map(Some),

@@ -11,6 +11,9 @@ use crate::{Error, Result};
 pub enum Fault {
     /// This many of the coming downloads arrive with their last byte changed by one bit.
     BadDownloads(usize),
+    /// This many of the coming copies inside the device arrive with one bit of their first byte
+    /// changed, and not the same bit twice running.
+    BadCopies(usize),
     /// After this many more launches, every launch and copy fails, as on a card that left the bus.
     LostAfter(usize),
     /// After this many more successes, host memory can no longer be pinned.
@@ -81,6 +84,15 @@ impl Emulator {
             *left -= 1;
             *last ^= 1;
         }
+    }
+
+    /// What to add, without carries, to the first byte of a copy inside the device.
+    pub(crate) fn copy_error(&self) -> u8 {
+        let Some(Fault::BadCopies(left @ 1..)) = &mut *self.fault.lock().unwrap() else {
+            return 0;
+        };
+        *left -= 1;
+        1 << (*left % 8)
     }
 
     pub(crate) fn pin(&self) -> Result<()> {

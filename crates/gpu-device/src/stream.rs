@@ -101,7 +101,7 @@ impl Stream {
         self.device.count_usage(|usage| usage.launches += 1);
         match self.device.backend() {
             Backend::Cuda(context) => {
-                let function = context.function(K::NAME, K::PTX)?;
+                let function = context.function::<K>()?;
                 let (grid, block) = ((blocks as u32, 1, 1), (K::THREADS, 1, 1));
                 let arguments = &mut [(&raw mut kernel).cast()];
                 self.device.recorder().time(self, K::NAME, || {
@@ -160,7 +160,10 @@ impl Stream {
                     source.address() as *const u8,
                     target.address() as *mut u8,
                     bytes,
-                )
+                );
+                if let Backend::Emulated(emulator) = self.device.backend() {
+                    *(target.address() as *mut u8) ^= emulator.copy_error();
+                }
             },
         )
     }
@@ -331,7 +334,7 @@ impl Event {
             Backend::Cuda(context) => context.call("finish its work", || unsafe {
                 driver::event::synchronize(self.raw.0)
             }),
-            Backend::Emulated(_) => Ok(()),
+            Backend::Emulated(emulator) => emulator.check_present("finish its work"),
         }
     }
 

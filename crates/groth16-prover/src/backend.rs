@@ -6,10 +6,14 @@ use gpu_device::Device;
 use r1cs_synth::Shape;
 
 use crate::cpu::{CpuEngine, CpuFixedBase};
-use crate::engine::{Engine, FixedBase};
-use crate::gpu::{GpuFixedBase, load_engines};
+use crate::engine::FixedBase;
+use crate::gpu::{GpuFixedBase, load_engines, slot_bytes};
+use crate::limits::PLANNING;
+use crate::pool::Pool;
 use crate::progress::Meter;
-use crate::{Error, KeyFile, Layout, Progress, Result};
+use crate::ram::RamClaim;
+use crate::schedule::lock;
+use crate::{Error, KeyFile, Layout, Limits, MemoryPlan, Progress, Result};
 
 /// Where the arithmetic runs.
 #[derive(Clone, Debug)]
@@ -20,43 +24,54 @@ pub enum Backend {
     Gpu(Vec<Device>),
 }
 
-/// What the GPU back end may assume when it plans its memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// The most host memory to pin, for transfers and for the part of the key that the devices
-    /// cannot hold. What does not fit is read from the file for each batch.
-    pub pinned_bytes: usize,
-    /// The most wide values that a witness will have, if that is known. A small device then keeps
-    /// more of the key, and takes larger batches.
-    pub wide_values: Option<usize>,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            pinned_bytes: usize::MAX,
-            wide_values: None,
-        }
-    }
+/// A key on a back end.
+pub(crate) struct Loaded {
+    pub pool: Pool,
+    /// One for each GPU in the pool.
+    pub plans: Vec<MemoryPlan>,
+    /// Last, so that it is given up after the memory.
+    #[expect(dead_code, reason = "held until it is dropped")]
+    pub ram: RamClaim,
 }
 
 impl Backend {
+    /// The least RAM that a prover takes for a key of this size and domain, beside the caller's
+    /// shape and witnesses.
+    ///
+    /// For GPUs this is the staging slots alone. A card too small for two vectors needs more.
+    pub fn least_ram(&self, key_bytes: u64, domain: usize) -> u64 {
+        match self {
+            // The whole key, and about four vectors of scalars over the domain.
+            Self::Cpu => key_bytes + 4 * 32 * domain as u64,
+            Self::Gpu(devices) => (devices.len() * 3 * slot_bytes(key_bytes)) as u64,
+        }
+    }
+
     /// At least one engine, each with `key` loaded. The key's counts are those of `layout`.
-    pub(crate) fn engines(
+    pub(crate) fn load(
         &self,
         key: &Arc<KeyFile>,
         layout: &Arc<Layout>,
         shape: &Arc<Shape>,
         limits: Limits,
         progress: &(dyn Fn(Progress) + Sync),
-    ) -> Result<Vec<Box<dyn Engine>>> {
-        match self {
-            Self::Cpu => {
-                let meter = Meter::start(layout.query_bytes(), progress);
-                Ok(vec![Box::new(CpuEngine::load(key, layout, shape, &meter)?)])
-            }
-            Self::Gpu(devices) => load_engines(devices, key, layout, shape, limits, progress),
-        }
+    ) -> Result<Loaded> {
+        let Self::Gpu(devices) = self else {
+            let planning = lock(&PLANNING);
+            let least = self.least_ram(key.bytes(), layout.domain());
+            limits.spare_ram(least as usize)?;
+            let mut ram = RamClaim::new(least + limits.caller_bytes);
+            drop(planning);
+            let meter = Meter::start(layout.query_bytes(), progress);
+            let engine = CpuEngine::load(key, layout, shape, &meter)?;
+            ram.fill(layout.query_bytes());
+            return Ok(Loaded {
+                pool: Pool::new(vec![Box::new(engine)], Vec::new()),
+                plans: Vec::new(),
+                ram,
+            });
+        };
+        load_engines(devices, key, layout, shape, limits, progress)
     }
 
     /// A multiplier sized for the points of one key.

@@ -4,7 +4,8 @@ use blstrs::{G1Projective, G2Projective, Scalar};
 use r1cs_synth::Witness;
 
 use crate::progress::Meter;
-use crate::{Group, Result, Timings};
+use crate::schedule::{Card, Turn};
+use crate::{Control, Group, Result, Timings};
 
 /// One proof's work: a witness and, if the caller has them, its rows.
 #[derive(Clone, Copy)]
@@ -50,6 +51,34 @@ pub(crate) struct Sums {
     pub b_g2: G2Projective,
 }
 
+impl Sums {
+    pub fn are_on_curve(&self) -> bool {
+        let g1 = [self.h, self.l, self.a, self.b_g1];
+        g1.iter().all(|sum| sum.is_on_curve().into()) && self.b_g2.is_on_curve().into()
+    }
+}
+
+/// A job, and as much of its answer as is known. It outlasts the turn in which it was begun.
+#[derive(Clone)]
+pub(crate) struct Task<'a> {
+    pub job: Job<'a>,
+    pub control: &'a Control,
+    /// Taken when the job is counted, which happens once however often it is computed.
+    pub meter: Option<&'a Meter<'a>>,
+    /// The sum with H.
+    pub h: Option<G1Projective>,
+    pub sums: Option<Sums>,
+}
+
+impl Task<'_> {
+    pub fn report_progress(&mut self) {
+        if let Some(meter) = self.meter.take() {
+            self.control.count_one();
+            meter.advance(1);
+        }
+    }
+}
+
 /// The most jobs that an engine is handed at once.
 pub(crate) const MAX_BATCH: usize = 20;
 
@@ -61,18 +90,21 @@ pub(crate) trait Engine: Send {
     /// The device's name in errors, such as "the CPU".
     fn name(&self) -> String;
 
-    /// The sums of each job, in order.
+    /// The hardware that it shares with other keys' engines.
+    fn card(&self) -> Card;
+
+    /// Gives each task its sums and reports its progress, and adds the time to `timings`.
     ///
     /// The batch holds 1 to [`MAX_BATCH`] jobs, whose lengths all fit the circuit. Over the domain,
     /// a is the constraints' rows, then the inputs' values, then zeros; b is the constraints' rows,
-    /// then zeros; and c is a * b. The engine adds its time to `timings`, and advances `meter` by
-    /// one per job.
+    /// then zeros; and c is a * b. The engine calls [`Turn::give_way`] between stages, and returns
+    /// its error with the device idle.
     fn sums(
         &mut self,
-        batch: &[Job<'_>],
+        batch: &mut [&mut Task<'_>],
+        turn: &Turn,
         timings: &mut Timings,
-        meter: &Meter<'_>,
-    ) -> Result<Vec<Sums>>;
+    ) -> Result<()>;
 }
 
 /// Takes some bytes of the encoded points, with their offset among them all.

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::Query;
+use crate::{Query, RamSource};
 
 /// The result of this crate's operations.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -60,13 +60,31 @@ pub enum Error {
     #[error("the proof does not verify")]
     InvalidProof,
     /// A proof that was just made does not verify, and was withheld.
-    #[error(
-        "the proof made on {device} does not verify: the witness does not satisfy the circuit, \
-         the key is not this circuit's, or the device is faulty"
-    )]
+    #[error("the proof made on {} does not verify: {suspect}", devices.join(", then on "))]
     ProofWithheld {
-        /// The device that computed it.
+        /// The device of each attempt.
+        devices: Vec<String>,
+        /// What the attempts point to.
+        suspect: Suspect,
+    },
+    /// A device stopped answering, and gets no more work.
+    #[error("{device} is lost: {cause}")]
+    DeviceLost {
+        /// The device.
         device: String,
+        /// What failed.
+        cause: gpu_device::Error,
+    },
+    /// The caller cancelled the work.
+    #[error("cancelled")]
+    Cancelled,
+    /// A witness does not fit the device memory that was set aside for witnesses.
+    #[error("the witness has {found} wide values, but memory was planned for at most {most}")]
+    WideValues {
+        /// The most that fit.
+        most: usize,
+        /// The witness's.
+        found: usize,
     },
     /// The operating system gave no random bytes.
     #[error("no randomness from the operating system: {0}")]
@@ -74,13 +92,15 @@ pub enum Error {
     /// A GPU failed, or has too little memory.
     #[error("{0}")]
     Gpu(gpu_device::Error),
-    /// The host has too little memory for the least that must be pinned.
-    #[error("not enough RAM to pin: {needed} bytes needed, {available} available")]
+    /// The host has too little memory for the least that a prover needs.
+    #[error("not enough RAM: {needed} bytes needed, {available} available under {limit}")]
     HostMemory {
-        /// The least that must be pinned.
+        /// The least that is needed.
         needed: usize,
-        /// The limit.
+        /// What the limit leaves beside other loaded keys.
         available: usize,
+        /// Which limit that is.
+        limit: RamSource,
     },
     /// The list of GPUs is empty.
     #[error("the GPU back end was given no device")]
@@ -88,6 +108,34 @@ pub enum Error {
     /// A back end could not be set up.
     #[error("{0}")]
     Device(Arc<dyn std::error::Error + Send + Sync>),
+}
+
+/// Why a proof that was just made does not verify.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Suspect {
+    /// The CPU found a constraint that the witness breaks.
+    #[error("the input is bad, since its witness breaks constraint {row}")]
+    Witness {
+        /// The first such constraint.
+        row: usize,
+    },
+    /// The witness is good, and two attempts gave the same wrong sums. If both were on one card, a
+    /// fault there that repeats exactly would look the same.
+    #[error(
+        "the witness is good and the wrong result repeats exactly, \
+         so the key is damaged or is another circuit's"
+    )]
+    Key,
+    /// As [`Self::Key`], for a job with the caller's rows.
+    #[error(
+        "the witness is good and the wrong result repeats exactly, \
+         so the caller's rows or the key are wrong"
+    )]
+    RowsOrKey,
+    /// The witness is good, and the sums are off the curve or change between attempts.
+    #[error("the witness is good and no key explains the result, so the hardware is faulty")]
+    Device,
 }
 
 /// What is wrong with the bytes of a key.

@@ -17,12 +17,16 @@
 //! }
 //! ```
 //!
+//! A prover keeps within the [`RamLimit`] and each device's free memory, and [`Limits`] can narrow
+//! both. A [`Control`] cancels work, or gives it a [`Priority`] over other work on the same cards.
+//!
 //! [`generate_test_key`] makes a key for any shape. Whoever runs it could forge proofs, so such
 //! keys are for tests and benchmarks only.
 
 #![forbid(unsafe_code)]
 
 mod backend;
+mod control;
 mod cpu;
 mod domain;
 mod engine;
@@ -31,20 +35,28 @@ mod gpu;
 mod key;
 mod keygen;
 mod layout;
+mod limits;
 mod point;
+mod pool;
 mod progress;
 mod proof;
 mod prover;
+mod ram;
+mod retry;
 mod schedule;
 
-pub use backend::{Backend, Limits};
+pub use backend::Backend;
+pub use control::{Control, Priority};
 pub use engine::{Job, Rows};
-pub use error::{Error, KeyFault, Result};
+pub use error::{Error, KeyFault, Result, Suspect};
 pub use gpu::{MemoryPlan, Placement};
 pub use key::{KeyFile, VerifyingKey};
 pub use keygen::generate_test_key;
 pub use layout::{Layout, Query, Support};
+pub use limits::Limits;
 pub use point::Group;
 pub use progress::{Progress, Stage, Timings};
 pub use proof::{Blinding, Proof};
 pub use prover::{Proved, Prover};
+pub use ram::{RamLimit, RamSource};
+pub use retry::MAX_ATTEMPTS;

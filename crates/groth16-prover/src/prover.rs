@@ -1,24 +1,26 @@
 //! The stages of a proof, in order.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use r1cs_synth::{Shape, Witness};
 use rayon::prelude::*;
 
-use crate::engine::{Engine, MAX_BATCH, Sums};
+use crate::backend::Loaded;
+use crate::engine::{Sums, Task};
 use crate::error::expect_count;
+use crate::pool::{Log, Summed};
 use crate::progress::Meter;
-use crate::schedule::Pool;
+use crate::schedule::lock;
 use crate::{
-    Backend, Blinding, Error, Job, KeyFile, Layout, Limits, Progress, Proof, Result, Stage,
-    Timings, VerifyingKey,
+    Backend, Blinding, Control, Error, Job, KeyFile, Layout, Limits, MemoryPlan, Progress, Proof,
+    Result, Stage, Suspect, Timings, VerifyingKey, retry,
 };
 
 /// One circuit's key, loaded on a back end. Several threads may prove with it at once.
 pub struct Prover {
     verifying_key: VerifyingKey,
     shape: Arc<Shape>,
-    engines: Pool<Box<dyn Engine>>,
+    loaded: Loaded,
 }
 
 /// The outcome of proving a batch.
@@ -29,6 +31,9 @@ pub struct Proved {
     pub proofs: Vec<Result<Proof>>,
     /// Where the time went.
     pub timings: Timings,
+    /// What went wrong without costing a proof, for the operator to hear of: cards that were lost,
+    /// and wrong results that a later attempt put right.
+    pub faults: Vec<Error>,
 }
 
 impl Proved {
@@ -38,13 +43,11 @@ impl Proved {
     }
 }
 
-/// A job's sums, and the device that computed them.
-type Summed = (Sums, String);
-
 impl Prover {
     /// Checks that `key` has the sizes of `shape`, then loads it and checks each of its points.
     ///
-    /// Progress is in bytes loaded.
+    /// When this returns, the kernels are compiled and all device memory is allocated. Progress is
+    /// in bytes loaded.
     pub fn new(
         backend: &Backend,
         key: KeyFile,
@@ -65,11 +68,11 @@ impl Prover {
         let layout = Arc::new(Layout::of(&shape)?);
         key.check_layout(&layout)?;
         let verifying_key = key.verifying_key().clone();
-        let engines = backend.engines(&Arc::new(key), &layout, &shape, limits, &progress)?;
+        let loaded = backend.load(&Arc::new(key), &layout, &shape, limits, &progress)?;
         Ok(Self {
             verifying_key,
             shape,
-            engines: Pool::new(engines),
+            loaded,
         })
     }
 
@@ -83,8 +86,19 @@ impl Prover {
         &self.shape
     }
 
+    /// How each GPU holds the key and the work. The CPU has no plan.
+    pub fn plans(&self) -> &[MemoryPlan] {
+        &self.loaded.plans
+    }
+
+    /// An [`Error::DeviceLost`] for each listed device that gets no more work.
+    pub fn lost_devices(&self) -> Vec<Error> {
+        self.loaded.pool.lost()
+    }
+
     /// Proves each witness with fresh blinding, and verifies the proof against that witness's
-    /// inputs. A bad witness fails alone.
+    /// inputs. A bad witness fails alone. A good one whose proof fails is tried again, on another
+    /// card where there is one, up to [`MAX_ATTEMPTS`](crate::MAX_ATTEMPTS) times in all.
     ///
     /// Witnesses proved in one call share work, so larger calls are faster per proof. Progress is
     /// in witnesses.
@@ -95,6 +109,20 @@ impl Prover {
 
     /// As [`Self::prove`], for borrowed witnesses and for those whose rows the caller computed.
     pub fn prove_jobs(&self, jobs: &[Job<'_>], progress: impl Fn(Progress) + Sync) -> Proved {
+        let control = Control::default();
+        let jobs: Vec<_> = jobs.iter().map(|&job| (job, &control)).collect();
+        self.prove_with_control(&jobs, progress)
+    }
+
+    /// As [`Self::prove_jobs`], with a [`Control`] for each job. Jobs may share one.
+    ///
+    /// A batch has the priority of its most urgent job. Progress stops short of its total if a job
+    /// is cancelled.
+    pub fn prove_with_control(
+        &self,
+        jobs: &[(Job<'_>, &Control)],
+        progress: impl Fn(Progress) + Sync,
+    ) -> Proved {
         self.run(jobs, &|_| Blinding::fresh(), &progress)
     }
 
@@ -106,64 +134,77 @@ impl Prover {
         jobs: &[(Job<'_>, Blinding)],
         progress: impl Fn(Progress) + Sync,
     ) -> Proved {
-        let (jobs, blindings): (Vec<_>, Vec<_>) = jobs.iter().copied().unzip();
-        self.run(&jobs, &|index| Ok(blindings[index]), &progress)
+        let control = Control::default();
+        let controlled: Vec<_> = jobs.iter().map(|&(job, _)| (job, &control)).collect();
+        self.run(&controlled, &|index| Ok(jobs[index].1), &progress)
     }
 
     fn run(
         &self,
-        jobs: &[Job<'_>],
+        jobs: &[(Job<'_>, &Control)],
         blinding: &(dyn Fn(usize) -> Result<Blinding> + Sync),
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Proved {
-        let (summed, mut timings) = self.sum(jobs, progress);
-        let proofs = timings.measure(Stage::Verification, || {
-            let summed = summed.into_par_iter().enumerate();
-            summed
-                .map(|(i, summed)| self.finish(&jobs[i], summed?, &blinding(i)?))
-                .collect()
-        });
-        Proved { proofs, timings }
-    }
-
-    /// Has the engines compute the sums of each job that fits the circuit.
-    fn sum(
-        &self,
-        jobs: &[Job<'_>],
-        progress: &(dyn Fn(Progress) + Sync),
-    ) -> (Vec<Result<Summed>>, Timings) {
-        let fitting: Vec<_> = jobs
-            .iter()
-            .copied()
-            .filter(|job| self.check(job).is_ok())
+        let (pool, log) = (&self.loaded.pool, Mutex::new(Log::default()));
+        let mut proofs: Vec<_> = (jobs.iter())
+            .map(|(job, _)| self.check(job).err().map(Err))
             .collect();
-        let meter = Meter::start(fitting.len() as u64, progress);
-        let batches = self.engines.run(&fitting, MAX_BATCH, |engine, batch| {
-            let mut timings = Timings::default();
-            let summed = match engine.sums(batch, &mut timings, &meter) {
-                Ok(sums) => sums
-                    .into_iter()
-                    .map(|sums| Ok((sums, engine.name())))
-                    .collect(),
-                Err(error) => vec![Err(error); batch.len()],
-            };
-            (summed, timings)
-        });
+        let mut failed = vec![Vec::<Summed>::new(); jobs.len()];
+        let mut open: Vec<_> = (0..jobs.len()).filter(|&i| proofs[i].is_none()).collect();
+        let meter = Meter::start(open.len() as u64, progress);
 
-        let mut timings = Timings::default();
-        batches.iter().for_each(|(_, batch)| timings += *batch);
-        let mut summed = batches.into_iter().flat_map(|(summed, _)| summed);
-        let mut next = || {
-            summed
-                .next()
-                .expect("an engine answers every job of its batch")
-        };
-        (
-            jobs.iter()
-                .map(|job| self.check(job).and_then(|()| next()))
-                .collect(),
+        // Each round takes the jobs that have failed on the same engines: at first, all of them.
+        while let Some(&first) = open.first() {
+            let tried = |i: usize| failed[i].iter().map(|s| s.engine).collect::<Vec<_>>();
+            let round: Vec<_> = open
+                .extract_if(.., |&mut i| tried(i) == tried(first))
+                .collect();
+            let task = |&i: &usize| Task {
+                job: jobs[i].0,
+                control: jobs[i].1,
+                meter: failed[i].is_empty().then_some(&meter),
+                h: None,
+                sums: None,
+            };
+            let summed = pool.run(
+                &round.iter().map(task).collect::<Vec<_>>(),
+                &tried(first),
+                &log,
+            );
+
+            let finish = |(&i, summed): (&usize, Result<Summed>)| -> Result<_> {
+                let summed = summed?;
+                Ok((
+                    self.verified(&jobs[i].0, &summed.sums, &blinding(i)?),
+                    summed,
+                ))
+            };
+            let outcomes: Vec<_> = lock(&log).timings.measure(Stage::Verification, || {
+                round.par_iter().zip(summed).map(finish).collect()
+            });
+            for (i, outcome) in round.into_iter().zip(outcomes) {
+                proofs[i] = match outcome {
+                    Err(error) => Some(Err(error)),
+                    Ok((Some(proof), _)) => {
+                        lock(&log)
+                            .faults
+                            .extend(failed[i].iter().map(|s| self.blame(s)));
+                        Some(Ok(proof))
+                    }
+                    Ok((None, summed)) => {
+                        failed[i].push(summed);
+                        retry::verdict(&self.shape, &jobs[i].0, &failed[i], pool).map(Err)
+                    }
+                };
+                open.extend(proofs[i].is_none().then_some(i));
+            }
+        }
+        let Log { timings, faults } = std::mem::take(&mut *lock(&log));
+        Proved {
+            proofs: proofs.into_iter().flatten().collect(),
             timings,
-        )
+            faults,
+        }
     }
 
     fn check(&self, Job { witness, rows }: &Job<'_>) -> Result<()> {
@@ -173,17 +214,27 @@ impl Prover {
             expect_count("rows in a", shape.constraints(), rows.a.len())?;
             expect_count("rows in b", shape.constraints(), rows.b.len())?;
         }
-        Ok(())
+        let found = witness.wide_values().len();
+        let most = self.plans().iter().map(|plan| plan.most_wide_values).min();
+        (most.filter(|&most| found > most))
+            .map_or(Ok(()), |most| Err(Error::WideValues { most, found }))
     }
 
     /// Assembles a proof, and withholds it unless it verifies.
-    fn finish(&self, job: &Job<'_>, (sums, device): Summed, blinding: &Blinding) -> Result<Proof> {
+    fn verified(&self, job: &Job<'_>, sums: &Sums, blinding: &Blinding) -> Option<Proof> {
         let key = &self.verifying_key;
-        Proof::assemble(key, &sums, blinding)
-            .and_then(|proof| {
-                key.verify(&proof, &job.witness.inputs()[1..])
-                    .map(|()| proof)
-            })
-            .map_err(|_| Error::ProofWithheld { device })
+        let proof = Proof::assemble(key, sums, blinding).ok()?;
+        key.verify(&proof, &job.witness.inputs()[1..]).ok()?;
+        Some(proof)
+    }
+
+    /// Reports an attempt that failed where a later one, with the same witness and key, did not.
+    fn blame(&self, attempt: &Summed) -> Error {
+        let error = Error::ProofWithheld {
+            devices: vec![self.loaded.pool.name(attempt.engine).to_owned()],
+            suspect: Suspect::Device,
+        };
+        tracing::warn!(%error, "a proof had to be computed again");
+        error
     }
 }

@@ -37,6 +37,16 @@ impl Hardware {
         Ok(Self { gpus })
     }
 
+    /// Tells the operator if the system refused to pin memory, which makes transfers slow.
+    pub fn warn_if_unpinned(&self) {
+        let refused: usize = self.gpus.iter().map(|gpu| gpu.usage().unpinned_bytes).sum();
+        if refused > 0 {
+            eprintln!(
+                "warning: the system refused to pin {refused} bytes, so transfers were slower"
+            );
+        }
+    }
+
     pub fn backend(&self) -> Backend {
         if self.gpus.is_empty() {
             Backend::Cpu

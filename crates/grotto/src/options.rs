@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use clap::Args;
 use porep_c2::{Backend, C1, KeyStore, Prover, SectorIdentity, check_identity};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Shared options")]
 pub struct Options {
     /// Directory of keys [default: $FIL_PROOFS_PARAMETER_CACHE, or
@@ -23,7 +23,7 @@ pub struct Options {
     /// Most memory to use on each GPU, such as 24GiB
     #[arg(long, global = true, value_name = "SIZE", value_parser = bytes)]
     pub vram_limit: Option<u64>,
-    /// Most RAM to plan for, such as 64GiB
+    /// Most RAM to plan for, such as 64GiB [default: what the cgroup and the machine have free]
     #[arg(long, global = true, value_name = "SIZE", value_parser = bytes)]
     pub ram_limit: Option<u64>,
     /// Print each result as one line of JSON

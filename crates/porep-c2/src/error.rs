@@ -24,9 +24,6 @@ pub enum Error {
         /// The sector that was named.
         sector: u64,
     },
-    /// The proof type's proof is an aggregate.
-    #[error("{0} is non-interactive: its proof is a SnarkPack aggregate, which is not supported")]
-    NonInteractive(ProofType),
     /// A file or directory could not be read or written.
     #[error("{path:?}: {cause}")]
     Io {
@@ -36,13 +33,22 @@ pub enum Error {
         cause: Arc<io::Error>,
     },
     /// A key file is absent.
-    #[error("the key for {size} sectors is missing: there is no {path:?}")]
+    #[error("the {} key for {} sectors is missing: there is no {path:?}", circuit.kind, circuit.size)]
     MissingKey {
-        /// The size that needs the key.
-        size: SectorSize,
+        /// The circuit that needs the key.
+        circuit: crate::CircuitId,
         /// Where it was looked for.
         path: PathBuf,
     },
+    /// The reference string for aggregates is absent.
+    #[error("a non-interactive proof needs the .srs for aggregation, and there is no {0:?}")]
+    MissingSrs(PathBuf),
+    /// An aggregate cannot be read, or does not fit its keys.
+    #[error("bad aggregate: {0}")]
+    Aggregate(String),
+    /// A circuit of another kind was named where only PoRep's will do.
+    #[error("{0} is not a PoRep circuit")]
+    NotPoRep(crate::CircuitId),
     /// A verifying key is not the manifest's, and test keys are not allowed.
     #[error(
         "{0:?} is not Filecoin's key: its digest is not the one in the manifest, \
@@ -68,20 +74,23 @@ pub enum Error {
     /// A manifest is not in the form of `parameters.json`.
     #[error("not a parameter manifest: {0}")]
     Manifest(Arc<serde_json::Error>),
-    /// The RAM limit is too low for even one sector.
+    /// The RAM limit is too low for even one partition at a time.
     #[error(
-        "a {size} sector needs about {} MiB of RAM here, and the limit is {} MiB",
-        needed.div_ceil(1 << 20),
-        limit >> 20
+        "not enough RAM for {size} sectors: {needed} bytes needed, {} available under {}",
+        limit.bytes,
+        limit.source
     )]
     RamLimit {
         /// The sector's size.
         size: SectorSize,
         /// The estimated need, in bytes.
         needed: u64,
-        /// The limit, in bytes.
-        limit: u64,
+        /// What the limit leaves beside other loaded keys.
+        limit: groth16_prover::RamLimit,
     },
+    /// The caller cancelled the sector.
+    #[error("cancelled")]
+    Cancelled,
     /// A proof does not have the length that its type calls for.
     #[error("the proof has {found} bytes, but one of {proof_type} has {expected}")]
     ProofLength {

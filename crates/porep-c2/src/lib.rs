@@ -19,6 +19,7 @@
 
 #![forbid(unsafe_code)]
 
+mod aggregate;
 mod error;
 mod gpus;
 mod keys;
@@ -29,12 +30,18 @@ mod stages;
 mod upstream;
 mod verify;
 
+pub use aggregate::Srs;
 pub use error::{Error, Result};
 pub use gpus::all_gpus;
-pub use groth16_prover::{Backend, Progress, Stage, Timings, VerifyingKey};
-pub use keys::{KeyStore, Manifest, NewTestKey, Origin};
+pub use groth16_prover::{
+    Backend, Control, Limits, Priority, Progress, RamLimit, Stage, Timings, VerifyingKey,
+};
+pub use keys::{
+    CircuitId, KeyStore, Kind, Manifest, NewTestKey, Origin, UnknownCircuit, UnknownKind,
+};
+pub use memory::Plan;
 pub use porep_circuit::{C1, SectorIdentity, SectorSize, Statement};
-pub use prover::{Event, Prover, SectorProof};
+pub use prover::{Event, Prover, Sector, SectorProof};
 pub use stages::witnesses;
 pub use upstream::{SealCommitPhase2Output, seal_commit_phase2};
-pub use verify::{check_identity, proof_bytes, verify};
+pub use verify::{check_identity, join_partitions, proof_bytes, verify, verify_partitions};

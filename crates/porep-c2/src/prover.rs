@@ -5,17 +5,46 @@ use std::{
     time::Duration,
 };
 
-use porep_circuit::{C1, SectorSize, Statement, circuit};
+use porep_circuit::{C1, ProofType, SectorSize, Statement, Variant, circuit};
 
-use crate::{Backend, Error, KeyStore, Progress, Result, Timings, memory, pipeline, stages::Run};
+use crate::{
+    Backend, Control, Error, KeyStore, Limits, Plan, Progress, Result, Srs, Timings,
+    memory::{self, Depths},
+    pipeline::{self, Room},
+    stages::Run,
+};
 
 /// Proves sectors on one back end. It loads a key when first needed and keeps it until a sector of
-/// another size comes. Several threads may use it at once.
+/// another size comes; to keep two keys loaded, make two provers.
+///
+/// Several threads may use it at once. Together they keep within the
+/// [tightest RAM limit](crate::RamLimit::tightest), and the most urgent goes first.
 pub struct Prover {
     backend: Backend,
     keys: KeyStore,
-    ram_limit: Option<u64>,
+    limits: Limits,
+    aggregates: bool,
+    depths: Depths,
+    room: Room,
     loaded: RwLock<Option<(SectorSize, groth16_prover::Prover)>>,
+}
+
+/// A sector to prove. A bare [`C1`] converts to one of normal priority.
+pub struct Sector {
+    /// What to prove.
+    pub c1: C1,
+    /// Gives it a priority, counts its finished partitions, and cancels it.
+    ///
+    /// A cancelled sector gets no more work once the current stage ends, though a key that is
+    /// loading for it still loads. It fails with [`Error::Cancelled`] when its batch ends.
+    pub control: Control,
+}
+
+impl From<C1> for Sector {
+    fn from(c1: C1) -> Self {
+        let control = Control::default();
+        Self { c1, control }
+    }
 }
 
 /// Progress, reported from any thread.
@@ -31,8 +60,10 @@ pub enum Event {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SectorProof {
-    /// The bytes that go on the chain.
+    /// The bytes that go on the chain, unless [`Prover::with_aggregation`] turned that off.
     pub bytes: Vec<u8>,
+    /// The partitions' Groth16 proofs. They differ from `bytes` only where those are an aggregate.
+    pub circuit_proofs: Vec<u8>,
     /// What they prove.
     pub statement: Statement,
     /// Wall time for the witnesses of all its partitions.
@@ -43,8 +74,11 @@ pub struct SectorProof {
     pub batch_time: Duration,
     /// That time by stage, summed over devices.
     pub batch_stages: Timings,
-    /// Wall time to verify the bytes against the statement.
+    /// Wall time to verify the bytes against the statement, and to make any aggregate.
     pub verification_time: Duration,
+    /// What went wrong in its batch without costing a proof: lost cards, and results that had to be
+    /// computed again.
+    pub faults: Vec<groth16_prover::Error>,
 }
 
 impl Prover {
@@ -53,15 +87,52 @@ impl Prover {
         Self {
             backend,
             keys,
-            ram_limit: None,
+            limits: Limits::default(),
+            aggregates: true,
+            depths: Depths::default(),
+            room: Room::default(),
             loaded: RwLock::new(None),
         }
     }
 
-    /// Keeps fewer sectors in flight, and pins less of the key, so that a call's estimated use of
-    /// RAM stays within so many bytes. A sector that cannot fit even alone is refused.
+    /// Keeps fewer partitions in flight, and pins less of the key, so that the provers in this
+    /// process stay within so many bytes together. Control groups and the machine's available
+    /// memory limit them in any case. A size for which one partition cannot fit is refused.
     pub fn with_ram_limit(self, ram_limit: Option<u64>) -> Self {
-        Self { ram_limit, ..self }
+        let limits = Limits {
+            ram_limit,
+            ..self.limits
+        };
+        self.with_limits(limits)
+    }
+
+    /// Sets the RAM limit, and what this prover may take of it and of each card. The prover adds
+    /// its witnesses to `caller_bytes`, and sets `wide_values` itself.
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self {
+            limits,
+            depths: Depths::default(),
+            loaded: RwLock::new(None),
+            ..self
+        }
+    }
+
+    /// Whether a non-interactive sector's proofs are aggregated, as by default. If not, the result is
+    /// its circuit proofs, for an aggregate of several sectors, and no `.srs` is needed.
+    pub fn with_aggregation(self, aggregates: bool) -> Self {
+        Self { aggregates, ..self }
+    }
+
+    /// How a key of this size would be loaded now, beside those that are. It needs no key file.
+    pub fn plan(&self, size: SectorSize) -> Result<Plan> {
+        Plan::new(&self.backend, self.limits, size)
+    }
+
+    /// Why each listed device that gets no more work was dropped. Nothing while a key is loading.
+    pub fn lost_devices(&self) -> Vec<groth16_prover::Error> {
+        let loaded = self.loaded.try_read().ok();
+        let groth16 = loaded.as_ref().and_then(|loaded| loaded.as_ref());
+        groth16.map_or(Vec::new(), |(_, groth16)| groth16.lost_devices())
     }
 
     /// Builds the circuit's shape and loads its key, unless that is done already.
@@ -69,10 +140,17 @@ impl Prover {
         self.with_key(size, &progress, |_| ())
     }
 
-    /// Proves one sector.
-    pub fn prove(&self, c1: C1, progress: impl Fn(Event) + Sync) -> Result<SectorProof> {
+    /// Proves one sector. It displaces less urgent work on the same cards, as
+    /// [`Priority`](crate::Priority) describes, as soon as there is RAM for its witnesses.
+    pub fn prove(
+        &self,
+        sector: impl Into<Sector>,
+        progress: impl Fn(Event) + Sync,
+    ) -> Result<SectorProof> {
         let mut outcome = None;
-        self.prove_all([Ok(c1)], progress, |_, result| outcome = Some(result));
+        self.prove_all([Ok(sector.into())], progress, |_, result| {
+            outcome = Some(result)
+        });
         outcome.expect("every sector gets a result")
     }
 
@@ -82,10 +160,11 @@ impl Prover {
     /// `sectors` is advanced on another thread, and only as far as there is room, so it is the
     /// place to read and parse files; it may also block, as a channel does. That work, witnesses
     /// and verification all overlap with the device's. Sectors of one size that are waiting when
-    /// the device falls free are proved as one batch, which is faster per sector.
+    /// the device falls free are proved as one batch, which is faster per sector. Of those that
+    /// wait the most urgent go first, but only another call can displace a batch that has begun.
     pub fn prove_all<E: From<Error> + Send>(
         &self,
-        sectors: impl IntoIterator<Item = Result<C1, E>, IntoIter: Send>,
+        sectors: impl IntoIterator<Item = Result<impl Into<Sector>, E>, IntoIter: Send>,
         progress: impl Fn(Event) + Sync,
         finished: impl FnMut(usize, Result<SectorProof, E>),
     ) {
@@ -93,11 +172,18 @@ impl Prover {
             prover: self,
             progress: &progress,
         };
-        pipeline::run(&stages, sectors.into_iter(), finished);
+        let sectors = sectors.into_iter().map(|sector| sector.map(Into::into));
+        pipeline::run(&stages, &self.room, sectors, finished);
+    }
+
+    /// The reference string, if a sector of this type needs it.
+    pub(crate) fn srs_for(&self, proof_type: ProofType) -> Result<Option<Srs>> {
+        let is_needed = self.aggregates && proof_type.variant == Variant::NonInteractive;
+        is_needed.then(|| Ok(self.keys.srs()?.0)).transpose()
     }
 
     pub(crate) fn depth(&self, size: SectorSize) -> Result<usize> {
-        memory::depth(self.ram_limit, &self.backend, &self.keys, size)
+        self.depths.of(size, &self.backend, &self.keys, self.limits)
     }
 
     /// Runs `work` with the key of this size, which nothing replaces meanwhile.
@@ -118,7 +204,7 @@ impl Prover {
             if !holds(&slot) {
                 *slot = None;
                 let shape = Arc::new(circuit::shape(size));
-                let limits = memory::limits(self.ram_limit, depth, size, shape.variables());
+                let limits = memory::for_size(self.limits, depth, size);
                 let report = |bytes| progress(Event::Loading(size, bytes));
                 let groth16 =
                     groth16_prover::Prover::with_limits(&self.backend, key, shape, limits, report)?;

@@ -1,6 +1,7 @@
 //! What happens to a sector between its C1 and its proof.
 
 use std::{
+    ops::Range,
     panic::resume_unwind,
     sync::Arc,
     thread,
@@ -8,27 +9,29 @@ use std::{
 };
 
 use groth16_prover::{Job, Proof};
-use porep_circuit::{C1, SectorSize, Statement, circuit};
+use porep_circuit::{C1, SectorSize, circuit};
 use r1cs_synth::Witness;
 use rayon::prelude::*;
 
 use crate::{
-    Error, Event, Prover, Result, SectorProof, VerifyingKey,
-    pipeline::{Demand, Stages},
-    proof_bytes, verify,
+    Error, Event, Prover, Result, Sector, SectorProof, Srs, Timings, VerifyingKey, join_partitions,
+    pipeline::{Demand, MAX_BATCH, Stages},
+    verify,
 };
 
 /// The witness of each partition, computed in parallel, exactly as a [`Prover`] does.
 pub fn witnesses(c1: &C1) -> Result<Vec<Witness>> {
-    let partitions = c1.partitions().par_iter().enumerate();
-    partitions
-        .map(|(partition, inputs)| {
-            circuit::witness(c1.size(), inputs).map_err(|cause| Error::Witness {
-                partition,
-                cause: Arc::new(cause),
-            })
+    witnesses_of(c1, 0..c1.partitions().len())
+}
+
+fn witnesses_of(c1: &C1, partitions: Range<usize>) -> Result<Vec<Witness>> {
+    let witness = |partition: usize| {
+        circuit::witness(c1.size(), &c1.partitions()[partition]).map_err(|cause| Error::Witness {
+            partition,
+            cause: Arc::new(cause),
         })
-        .collect()
+    };
+    partitions.into_par_iter().map(witness).collect()
 }
 
 /// A prover's stages, for one run of the pipeline.
@@ -37,103 +40,207 @@ pub(crate) struct Run<'a> {
     pub progress: &'a (dyn Fn(Event) + Sync),
 }
 
+/// A sector on its way. One with more partitions than a batch or the RAM holds goes in slices.
 pub(crate) struct Prepared {
-    statement: Statement,
+    sector: Sector,
+    /// Of the partitions that follow those in `proofs`.
     witnesses: Vec<Witness>,
     witness_time: Duration,
+    proofs: Vec<groth16_prover::Result<Proof>>,
+    /// Present if the proofs are to be aggregated.
+    srs: Option<Srs>,
+}
+
+impl Prepared {
+    /// Computes the witnesses of up to `slice` more partitions, unless one has failed.
+    fn next_slice(&mut self, slice: usize) -> Result<()> {
+        let (start, c1, first) = (Instant::now(), &self.sector.c1, self.proofs.len());
+        if self.proofs.iter().all(Result::is_ok) {
+            self.witnesses = witnesses_of(c1, first..c1.partitions().len().min(first + slice))?;
+        }
+        self.witness_time += start.elapsed();
+        Ok(())
+    }
+}
+
+/// What the sectors of a batch have in common.
+struct Shared {
+    key: VerifyingKey,
+    partitions: usize,
+    time: Duration,
+    stages: Timings,
+    faults: Vec<groth16_prover::Error>,
+}
+
+impl Run<'_> {
+    /// How many of a sector's witnesses exist at once.
+    fn slice(&self, c1: &C1) -> Result<usize> {
+        let depth = self.prover.depth(c1.size())?;
+        Ok(c1.partitions().len().min(depth).min(MAX_BATCH))
+    }
+
+    /// Turns the batch's witnesses into proofs, and then those of any further slices.
+    fn prove_slices(
+        &self,
+        groth16: &groth16_prover::Prover,
+        batch: &mut [Prepared],
+        device_done: &(dyn Fn() + Sync),
+    ) -> Result<Shared> {
+        let start = Instant::now();
+        let total: usize = batch.iter().map(|s| s.sector.c1.partitions().len()).sum();
+        let (mut before, mut stages, mut faults) = (0, Timings::default(), Vec::new());
+        while batch.iter().any(|sector| !sector.witnesses.is_empty()) {
+            let jobs: Vec<_> = (batch.iter())
+                .flat_map(|s| {
+                    s.witnesses
+                        .iter()
+                        .map(|w| (Job::from(w), &s.sector.control))
+                })
+                .collect();
+            let proved = groth16.prove_with_control(&jobs, |progress| {
+                let (done, total) = (before + progress.done, total as u64);
+                (self.progress)(Event::Proving(crate::Progress { done, total }));
+                if done == total {
+                    device_done();
+                }
+            });
+            before += jobs.len() as u64;
+            stages += proved.timings;
+            faults.extend(proved.faults);
+            let mut proofs = proved.proofs.into_iter();
+            for sector in batch.iter_mut() {
+                let count = std::mem::take(&mut sector.witnesses).len();
+                sector.proofs.extend(proofs.by_ref().take(count));
+                sector.next_slice(count)?;
+            }
+        }
+        Ok(Shared {
+            key: groth16.verifying_key().clone(),
+            partitions: total,
+            time: start.elapsed(),
+            stages,
+            faults,
+        })
+    }
 }
 
 impl Stages for Run<'_> {
-    type Sector = C1;
+    type Sector = Sector;
     type Prepared = Prepared;
     type Proof = SectorProof;
 
-    fn demand(&self, c1: &C1) -> Result<Demand> {
-        proof_bytes(c1.proof_type())?;
+    fn demand(&self, Sector { c1, control }: &Sector) -> Result<Demand> {
         Ok(Demand {
             key: c1.size(),
-            witnesses: c1.partitions().len(),
+            priority: control.priority(),
+            witnesses: self.slice(c1)?,
             depth: self.prover.depth(c1.size())?,
         })
     }
 
-    fn prepare(&self, c1: C1, alone: bool) -> Result<Prepared> {
+    fn is_cancelled(&self, sector: &Sector) -> bool {
+        sector.control.is_cancelled()
+    }
+
+    fn prepare(&self, sector: Sector, alone: bool) -> Result<Prepared> {
+        let (size, slice) = (sector.c1.size(), self.slice(&sector.c1)?);
+        let mut prepared = Prepared {
+            srs: self.prover.srs_for(sector.c1.proof_type())?,
+            sector,
+            witnesses: Vec::new(),
+            witness_time: Duration::ZERO,
+            proofs: Vec::new(),
+        };
         thread::scope(|scope| {
             // With the device idle, the key can load while the witnesses are computed.
-            let loading = alone.then(|| scope.spawn(|| self.prover.load(c1.size(), self.progress)));
-            let start = Instant::now();
-            let witnesses = witnesses(&c1)?;
-            let witness_time = start.elapsed();
-            if let Some(loading) = loading {
-                loading
-                    .join()
-                    .unwrap_or_else(|panic| resume_unwind(panic))?;
-            }
-            Ok(Prepared {
-                statement: c1.statement().clone(),
-                witnesses,
-                witness_time,
+            let loading = alone.then(|| scope.spawn(|| self.prover.load(size, self.progress)));
+            prepared.next_slice(slice)?;
+            loading.map_or(Ok(()), |loading| {
+                loading.join().unwrap_or_else(|panic| resume_unwind(panic))
             })
-        })
+        })?;
+        Ok(prepared)
     }
 
     fn prove(
         &self,
         size: SectorSize,
-        batch: Vec<Prepared>,
+        mut batch: Vec<Prepared>,
         device_done: &(dyn Fn() + Sync),
     ) -> Vec<Result<SectorProof>> {
-        let jobs: Vec<_> = batch
-            .iter()
-            .flat_map(|s| &s.witnesses)
-            .map(Job::from)
-            .collect();
-        let outcome = self.prover.with_key(size, self.progress, |groth16| {
-            let start = Instant::now();
-            let proved = groth16.prove_jobs(&jobs, |progress| {
-                (self.progress)(Event::Proving(progress));
-                if progress.done == progress.total {
-                    device_done();
-                }
-            });
-            (proved, start.elapsed(), groth16.verifying_key().clone())
-        });
-        let (proved, batch_time, key) = match outcome {
-            Ok(outcome) => outcome,
+        let prove = |groth16: &_| self.prove_slices(groth16, &mut batch, device_done);
+        let shared = match self.prover.with_key(size, self.progress, prove).flatten() {
+            Ok(shared) => shared,
             Err(error) => return vec![Err(error); batch.len()],
         };
-
-        let mut proofs = &proved.proofs[..];
-        let finish = |sector: &Prepared| {
-            let own;
-            (own, proofs) = proofs.split_at(sector.witnesses.len());
+        let finish = |prepared: &Prepared| {
+            let Sector { c1, control } = &prepared.sector;
+            if control.is_cancelled() && prepared.proofs.iter().any(Result::is_err) {
+                return Err(Error::Cancelled);
+            }
             let start = Instant::now();
+            // Each proof holds for its own witness's inputs already. This verifies the very bytes
+            // that leave, against inputs derived from the statement alone.
+            let circuit_proofs = join_partitions(&prepared.proofs)?;
+            verify(&shared.key, c1.statement(), &circuit_proofs)?;
             Ok(SectorProof {
-                bytes: join_verified(&key, &sector.statement, own)?,
-                statement: sector.statement.clone(),
-                witness_time: sector.witness_time,
-                batch_partitions: jobs.len(),
-                batch_time,
-                batch_stages: proved.timings,
+                bytes: match &prepared.srs {
+                    Some(srs) => {
+                        srs.aggregate_sector(&shared.key, c1.statement(), &circuit_proofs)?
+                    }
+                    None => circuit_proofs.clone(),
+                },
+                circuit_proofs,
+                statement: c1.statement().clone(),
+                witness_time: prepared.witness_time,
+                batch_partitions: shared.partitions,
+                batch_time: shared.time,
+                batch_stages: shared.stages,
                 verification_time: start.elapsed(),
+                faults: shared.faults.clone(),
             })
         };
         batch.iter().map(finish).collect()
     }
 }
 
-/// Concatenates the partitions' proofs. Each holds for its own witness's inputs already; this
-/// verifies the very bytes that leave, against inputs derived from the statement alone.
-fn join_verified(
-    key: &VerifyingKey,
-    statement: &Statement,
-    proofs: &[groth16_prover::Result<Proof>],
-) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    for (partition, proof) in proofs.iter().cloned().enumerate() {
-        let proof = proof.map_err(|cause| Error::Partition { partition, cause })?;
-        bytes.extend(proof.to_bytes());
+#[cfg(test)]
+mod tests {
+    use blstrs::{G1Projective, G2Projective};
+
+    use super::*;
+
+    #[test]
+    fn slices_cover_each_partition_once_and_stop_at_a_failure() {
+        let fixtures = concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../porep-circuit/tests/fixtures"
+        );
+        let c1 = C1::open(format!("{fixtures}/2k-ni.json")).unwrap();
+        let inputs = |witness: &Witness| witness.inputs().to_vec();
+        let expected: Vec<_> = witnesses(&c1).unwrap().iter().map(inputs).collect();
+        let g1 = G1Projective::hash_to_curve(b"any", b"point", &[]).to_compressed();
+        let g2 = G2Projective::hash_to_curve(b"any", b"point", &[]).to_compressed();
+        let proof = Proof::from_bytes(&[&g1[..], &g2, &g1].concat());
+
+        let mut prepared = Prepared {
+            sector: c1.into(),
+            witnesses: Vec::new(),
+            witness_time: Duration::ZERO,
+            proofs: Vec::new(),
+            srs: None,
+        };
+        let mut seen = Vec::new();
+        for count in [5, 5, 3, 0] {
+            prepared.next_slice(5).unwrap();
+            assert_eq!(prepared.witnesses.len(), count);
+            seen.extend(std::mem::take(&mut prepared.witnesses).iter().map(inputs));
+            prepared.proofs.extend(vec![proof.clone(); count]);
+        }
+        assert_eq!(seen, expected);
+
+        prepared.proofs = vec![proof, Err(groth16_prover::Error::Cancelled)];
+        prepared.next_slice(5).unwrap();
+        assert!(prepared.witnesses.is_empty());
     }
-    verify(key, statement, &bytes)?;
-    Ok(bytes)
 }

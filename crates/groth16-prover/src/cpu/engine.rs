@@ -11,9 +11,10 @@ use rayon::prelude::*;
 use super::msm::{Bucketed, msm};
 use super::ntt::reverse;
 use super::quotient::Quotient;
-use crate::engine::{Engine, Sums};
+use crate::engine::{Engine, Sums, Task};
 use crate::point::Point;
 use crate::progress::Meter;
+use crate::schedule::{Card, Turn};
 use crate::{Job, KeyFile, Layout, Query, Result, Stage, Support, Timings};
 
 type Bases<P> = Vec<<P as Point>::Raw>;
@@ -52,10 +53,13 @@ impl CpuEngine {
         })
     }
 
-    fn job_sums(&self, job: &Job<'_>, timings: &mut Timings) -> Result<Sums> {
+    fn job_sums(&self, job: &Job<'_>, turn: &Turn, timings: &mut Timings) -> Result<Sums> {
+        turn.give_way()?;
         let (a, b) = timings.measure(Stage::Rows, || self.rows(job))?;
         let h = timings.measure(Stage::Quotient, || self.quotient.of(a, b));
+        turn.give_way()?;
         let h = timings.measure(Stage::QuotientMsm, || self.quotient_sum(h));
+        turn.give_way()?;
         let (layout, witness) = (&self.layout, job.witness);
         Ok(timings.measure(Stage::WitnessMsm, || Sums {
             h,
@@ -97,14 +101,22 @@ impl Engine for CpuEngine {
         "the CPU".to_owned()
     }
 
+    fn card(&self) -> Card {
+        Card::Cpu
+    }
+
     fn sums(
         &mut self,
-        batch: &[Job<'_>],
+        batch: &mut [&mut Task<'_>],
+        turn: &Turn,
         timings: &mut Timings,
-        meter: &Meter<'_>,
-    ) -> Result<Vec<Sums>> {
-        let sums = |job| self.job_sums(job, timings).inspect(|_| meter.advance(1));
-        self.threads.install(|| batch.iter().map(sums).collect())
+    ) -> Result<()> {
+        for task in batch {
+            let job = &task.job;
+            task.sums = Some(self.threads.install(|| self.job_sums(job, turn, timings))?);
+            task.report_progress();
+        }
+        Ok(())
     }
 }
 

@@ -1,134 +1,45 @@
 //! One device with a key loaded, and the order in which it works through a batch.
 
-use std::panic::resume_unwind;
 use std::sync::Arc;
-use std::thread;
 
 use blstrs::{G1Affine, G1Projective, G2Affine};
 use gpu_device::{Arena, Buffer, Device, Event};
 use gpu_msm::{BitReversed, Density, Plan, Sum};
 use r1cs_synth::Shape;
 
-use super::MemoryPlan;
-use super::key::{DeviceKey, PinnedPoints};
+use super::key::DeviceKey;
 use super::quotient::Quotient;
 use super::rows::{Matrices, RowSource};
 use super::transport::Transport;
 use super::witness::{self, Batch, Placed};
 use super::witness_sums::witness_sums;
-use crate::engine::{Engine, Sums};
-use crate::progress::Meter;
-use crate::{Error, Job, KeyFile, Layout, Limits, Progress, Query, Result, Stage, Timings};
+use crate::engine::{Engine, Sums, Task};
+use crate::schedule::{Card, Turn};
+use crate::{Error, Query, Result, Stage, Timings};
 
-/// Loads `key` on each of `devices`, all at once.
-pub(crate) fn load_engines(
-    devices: &[Device],
-    key: &Arc<KeyFile>,
-    layout: &Layout,
-    shape: &Arc<Shape>,
-    limits: Limits,
-    progress: &(dyn Fn(Progress) + Sync),
-) -> Result<Vec<Box<dyn Engine>>> {
-    let plans = MemoryPlan::for_layout(devices, shape, layout, limits)?;
-    let resident: Vec<_> = plans
-        .iter()
-        .map(|plan| plan.key_bytes()[0] as u64)
-        .collect();
-    let smallest = (0..plans.len())
-        .min_by_key(|&device| resident[device])
-        .ok_or(Error::NoDevice)?;
-    let meter = &Meter::start(
-        resident.iter().sum::<u64>() + layout.query_bytes() - resident[smallest],
-        progress,
-    );
-
-    let (engines, mut pinned) = thread::scope(|scope| {
-        let load = |(device, plan)| {
-            scope.spawn(move || GpuEngine::load(device, plan, key, layout, shape, meter))
-        };
-        let loading: Vec<_> = devices.iter().zip(&plans).map(load).collect();
-        let pinned = PinnedPoints::for_plans(&devices[smallest], &plans);
-        let engines: Result<Vec<_>> = loading
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
-            .collect();
-        (engines, pinned)
-    });
-    let mut engines = engines?;
-    let GpuEngine {
-        stages: Stages { key, transport, .. },
-        memory,
-        ..
-    } = &mut engines[smallest];
-    key.load_rest(&mut pinned, transport, Arena::new(memory), meter)?;
-
-    let pinned = Arc::new(pinned);
-    engines
-        .iter_mut()
-        .for_each(|engine| engine.stages.key.pinned = Some(Arc::clone(&pinned)));
-    Ok(engines
-        .into_iter()
-        .map(|engine| Box::new(engine) as _)
-        .collect())
-}
-
-struct GpuEngine {
-    stages: Stages,
+pub(super) struct GpuEngine {
+    pub stages: Stages,
     /// What the stages take turns to use. Nothing is allocated or pinned after loading.
-    memory: Buffer<u8>,
-    witness_bytes: usize,
+    pub memory: Buffer<u8>,
+    pub witness_bytes: usize,
 }
 
-struct Stages {
-    transport: Transport,
-    key: DeviceKey,
-    quotient: Quotient,
-    shape: Arc<Shape>,
-    matrices: Matrices,
+pub(super) struct Stages {
+    pub transport: Transport,
+    pub key: DeviceKey,
+    pub quotient: Quotient,
+    pub shape: Arc<Shape>,
+    pub matrices: Matrices,
     /// Of L, A and B.
-    densities: [Density; 3],
-    domain: usize,
+    pub densities: [Density; 3],
+    pub domain: usize,
 }
 
-impl GpuEngine {
-    fn load(
-        device: &Device,
-        plan: &MemoryPlan,
-        key: &Arc<KeyFile>,
-        layout: &Layout,
-        shape: &Arc<Shape>,
-        meter: &Meter<'_>,
-    ) -> Result<Self> {
-        thread::scope(|scope| {
-            // Where the driver has not cached them, compiling the kernels takes as long as reading
-            // the key. A failure shows again at the first launch.
-            scope.spawn(|| gpu_msm::encoding::preload(device));
-            scope.spawn(|| gpu_msm::preload(device));
-            scope.spawn(|| gpu_ntt::preload(device));
-            scope.spawn(|| device.preload::<kernels::rows::Index>());
-
-            let mut transport = Transport::new(device, plan.slot_bytes)?;
-            let memory = device.buffer(plan.work_bytes)?;
-            let matrices = Matrices::upload(shape, &mut transport)?;
-            let [l, a, b] = [layout.l(), layout.a(), layout.b()]
-                .map(|support| Density::new(&transport.stream, support.words()));
-            let key = DeviceKey::load(key, plan, &mut transport, meter)?;
-            let quotient = Quotient::new(&transport.stream, plan.parked_bytes);
-            let stages = Stages {
-                transport,
-                key,
-                quotient,
-                shape: Arc::clone(shape),
-                matrices,
-                densities: [l?, a?, b?],
-                domain: layout.domain(),
-            };
-            Ok(Self {
-                stages,
-                memory,
-                witness_bytes: plan.witness_bytes,
-            })
-        })
+/// The error for a device that can no longer even finish its work.
+pub(super) fn lost(device: &Device) -> impl Fn(gpu_device::Error) -> Error {
+    |cause| Error::DeviceLost {
+        device: device.to_string(),
+        cause,
     }
 }
 
@@ -137,19 +48,22 @@ impl Engine for GpuEngine {
         self.stages.transport.stream.device().to_string()
     }
 
+    fn card(&self) -> Card {
+        Card::of(self.stages.transport.stream.device())
+    }
+
     fn sums(
         &mut self,
-        mut jobs: &[Job<'_>],
+        mut tasks: &mut [&mut Task<'_>],
+        turn: &Turn,
         timings: &mut Timings,
-        meter: &Meter<'_>,
-    ) -> Result<Vec<Sums>> {
-        let mut sums = Vec::new();
-        while !jobs.is_empty() {
+    ) -> Result<()> {
+        while !tasks.is_empty() {
             // The sums of a batch are open together, and each takes some memory too.
             let most = (self.memory.len() - self.witness_bytes)
                 / (4 * Plan::for_scalars::<G2Affine>(0, 0).bucket_bytes::<G2Affine>());
-            let sizes = jobs.iter().scan(0, |total, job| {
-                *total += witness::bytes_of(job.witness);
+            let sizes = tasks.iter().scan(0, |total, task| {
+                *total += witness::bytes_of(task.job.witness);
                 Some(*total)
             });
             let fitting = sizes
@@ -158,76 +72,99 @@ impl Engine for GpuEngine {
                 .count()
                 .max(1);
             let batch;
-            (batch, jobs) = jobs.split_at(jobs.len().div_ceil(jobs.len().div_ceil(fitting)));
-            let outcome = self
-                .stages
-                .run(batch, Arena::new(&mut self.memory), timings, meter);
+            (batch, tasks) =
+                tasks.split_at_mut(tasks.len().div_ceil(tasks.len().div_ceil(fitting)));
+            let mut laps = Laps(Vec::new());
+            let outcome = (self.stages).run(batch, Arena::new(&mut self.memory), turn, &mut laps);
             // After a failure, queued work must not outlive the batch and overwrite the next one's.
             let Transport { stream, relay, .. } = &self.stages.transport;
             let drained = stream.synchronize().and(relay.loader().synchronize());
-            sums.extend(outcome?);
-            drained?;
+            drained.map_err(lost(stream.device()))?;
+            for [(stage, start), (_, end)] in laps.0.array_windows() {
+                if let Some(stage) = stage {
+                    timings.record(*stage, end.since(start)?);
+                }
+            }
+            outcome?;
         }
-        Ok(sums)
-    }
-}
-
-/// The device events at which each stage gave way to the next.
-struct Laps(Vec<(Stage, Event)>);
-
-impl Laps {
-    fn begin(&mut self, stage: Stage, transport: &Transport) -> Result<()> {
-        self.0.push((stage, transport.stream.record()?));
         Ok(())
     }
 }
 
+/// The device events at which each stage began, or at which none was running any more.
+struct Laps(Vec<(Option<Stage>, Event)>);
+
+impl Laps {
+    fn begin(&mut self, stage: impl Into<Option<Stage>>, transport: &Transport) -> Result<()> {
+        self.0.push((stage.into(), transport.stream.record()?));
+        Ok(())
+    }
+
+    /// Lets more urgent work go first, outside any stage's time, and then begins `stage`.
+    fn give_way(&mut self, stage: Stage, turn: &Turn, transport: &Transport) -> Result<()> {
+        self.begin(None, transport)?;
+        turn.give_way()?;
+        self.begin(stage, transport)
+    }
+}
+
 impl Stages {
-    fn run<'a>(
+    fn run(
         &mut self,
-        jobs: &[Job<'a>],
-        mut arena: Arena<'a>,
-        timings: &mut Timings,
-        meter: &Meter<'_>,
-    ) -> Result<Vec<Sums>> {
-        let (batch, mut laps) = (Batch::place(jobs, &mut arena)?, Laps(Vec::new()));
+        tasks: &mut [&mut Task<'_>],
+        arena: Arena<'_>,
+        turn: &Turn,
+        laps: &mut Laps,
+    ) -> Result<()> {
+        let (jobs, mut arena): (Vec<_>, _) = (tasks.iter().map(|task| task.job).collect(), arena);
+        let batch = &Batch::place(&jobs, &mut arena)?;
         batch.witnesses[0].upload(&mut self.transport)?;
         let mut h = Vec::new();
-        for (index, &witness) in batch.witnesses.iter().enumerate() {
-            h.push(self.quotient_sum(witness, batch.witnesses.get(index + 1), arena, &mut laps)?);
+        for (index, task) in tasks.iter_mut().enumerate() {
+            let next = batch.witnesses.get(index + 1);
+            h.push(match task.h {
+                Some(known) => next
+                    .map_or(Ok(()), |next| next.upload(&mut self.transport))
+                    .map(|()| known)?,
+                None => self.quotient_sum(batch.witnesses[index], next, arena, turn, laps)?,
+            });
+            task.h = Some(h[index]);
             // The last unit of progress waits for the batch's other sums.
-            meter.advance(u64::from(index + 1 < jobs.len()));
+            if next.is_some() {
+                task.report_progress();
+            }
         }
 
-        laps.begin(Stage::WitnessMsm, &self.transport)?;
-        let (
-            Self {
-                key,
-                transport,
-                densities: [in_l, in_a, in_b],
-                ..
-            },
-            batch,
-        ) = (self, &batch);
-        let l = witness_sums::<G1Affine>(Query::L, in_l, batch, key, transport, arena)?;
-        let a = witness_sums::<G1Affine>(Query::A, in_a, batch, key, transport, arena)?;
-        let b_g1 = witness_sums::<G1Affine>(Query::BG1, in_b, batch, key, transport, arena)?;
+        let Self {
+            key,
+            transport,
+            densities: [in_l, in_a, in_b],
+            ..
+        } = self;
+        let mut in_g1 = |query, density| {
+            laps.give_way(Stage::WitnessMsm, turn, transport)?;
+            witness_sums::<G1Affine>(query, density, batch, key, transport, arena)
+        };
+        let (l, a, b_g1) = (
+            in_g1(Query::L, &*in_l)?,
+            in_g1(Query::A, in_a)?,
+            in_g1(Query::BG1, in_b)?,
+        );
+        laps.give_way(Stage::WitnessMsm, turn, transport)?;
         let b_g2 = witness_sums::<G2Affine>(Query::BG2, in_b, batch, key, transport, arena)?;
-        laps.begin(Stage::Verification, transport)?;
-        meter.advance(1);
+        laps.begin(None, transport)?;
 
-        for [(stage, start), (_, end)] in laps.0.array_windows() {
-            timings.record(*stage, end.since(start)?);
-        }
-        Ok((0..jobs.len())
-            .map(|i| Sums {
+        for (i, task) in tasks.iter_mut().enumerate() {
+            task.sums = Some(Sums {
                 h: h[i],
                 l: l[i],
                 a: a[i],
                 b_g1: b_g1[i],
                 b_g2: b_g2[i],
-            })
-            .collect())
+            });
+            task.report_progress();
+        }
+        Ok(())
     }
 
     /// The quotient of `witness` times H. The `next` witness is uploaded behind its transforms.
@@ -236,11 +173,12 @@ impl Stages {
         witness: Placed<'_>,
         next: Option<&Placed<'_>>,
         mut arena: Arena<'_>,
+        turn: &Turn,
         laps: &mut Laps,
     ) -> Result<G1Projective> {
         let (transport, vector) = (&mut self.transport, arena.take(self.domain)?);
         let mut spare = arena;
-        laps.begin(Stage::Rows, transport)?;
+        laps.give_way(Stage::Rows, turn, transport)?;
         let source = RowSource::new(&self.shape, &self.matrices, witness, transport, &mut spare)?;
         let BitReversed(h) =
             self.quotient
@@ -249,7 +187,7 @@ impl Stages {
                     source.fill(targets, transport)?;
                     laps.begin(Stage::Quotient, transport)
                 })?;
-        laps.begin(Stage::QuotientMsm, transport)?;
+        laps.give_way(Stage::QuotientMsm, turn, transport)?;
         if let Some(next) = next {
             next.upload(transport)?;
         }
@@ -257,10 +195,18 @@ impl Stages {
         // The top coefficient of a quotient is zero, and H has no point for it.
         let plan = Plan::for_scalars::<G1Affine>(self.domain, arena.remaining() * 3 / 5);
         let mut sum = Sum::<G1Affine>::new(&transport.stream, plan, &mut arena)?;
+        let (with_slots, resident) = (arena, self.key.resident_points(Query::H));
         let slots = self.key.slots::<G1Affine>(Query::H, &mut arena)?;
         self.key
             .for_each_chunk(Query::H, slots, transport, |chunk| {
-                Ok(sum.add(chunk, BitReversed(*h), arena)?)
+                // Streamed from a file, H can take many seconds.
+                turn.give_way()?;
+                let scratch = if chunk.first < resident {
+                    with_slots
+                } else {
+                    arena
+                };
+                Ok(sum.add(chunk, BitReversed(*h), scratch)?)
             })?;
         Ok(sum.finish(arena)?)
     }

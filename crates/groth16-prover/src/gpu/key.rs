@@ -87,38 +87,33 @@ pub(super) struct DeviceKey {
 }
 
 impl DeviceKey {
-    /// Reads, decodes and checks the resident points.
+    /// Device memory for each query's resident points.
+    pub fn allocate(device: &Device, plan: &MemoryPlan) -> Result<Vec<Buffer<u8>>> {
+        let buffer = |query: Query| {
+            Ok(device
+                .buffer(plan.queries[query as usize].resident * query.group().point_bytes())?)
+        };
+        Query::ALL.into_iter().map(buffer).collect()
+    }
+
+    /// Reads the resident points into what [`Self::allocate`] gave, and decodes and checks them.
     pub fn load(
         file: &Arc<KeyFile>,
-        plan: &MemoryPlan,
+        resident: Vec<Buffer<u8>>,
         transport: &mut Transport,
         meter: &Meter<'_>,
     ) -> Result<Self> {
-        let decoder = Decoder::new(&transport.stream, Identity::Refuse)?;
         let mut key = Self {
             file: Arc::clone(file),
             resident: Vec::new(),
             pinned: None,
-            decoder,
+            decoder: Decoder::new(&transport.stream, Identity::Refuse)?,
         };
-        for query in Query::ALL {
-            let mut points = transport
-                .stream
-                .device()
-                .buffer(plan.queries[query as usize].resident * query.group().point_bytes())?;
+        for (query, mut points) in Query::ALL.into_iter().zip(resident) {
+            let view = points.view_mut();
             match query.group() {
-                Group::G1 => key.load_resident::<G1Affine>(
-                    query,
-                    points.view_mut().cast(),
-                    transport,
-                    meter,
-                )?,
-                Group::G2 => key.load_resident::<G2Affine>(
-                    query,
-                    points.view_mut().cast(),
-                    transport,
-                    meter,
-                )?,
+                Group::G1 => key.load_resident::<G1Affine>(query, view.cast(), transport, meter)?,
+                Group::G2 => key.load_resident::<G2Affine>(query, view.cast(), transport, meter)?,
             }
             key.resident.push(points);
         }
@@ -185,25 +180,35 @@ impl DeviceKey {
             }
             meter.advance((points.len() * size_of::<P>()) as u64);
             Ok(())
-        })
+        })?;
+        // This forgets the downloads' events, which would fail every device if this one were lost.
+        for segment in &mut pinned.segments {
+            segment.bytes_mut()?;
+        }
+        Ok(())
     }
 
-    /// The device memory in which to stream `query`, out of `arena`: a third of it at most.
+    pub fn resident_points(&self, query: Query) -> usize {
+        self.resident[query as usize].len() / query.group().point_bytes()
+    }
+
+    /// The device memory in which to stream `query`, out of `arena`: half of it at most, since a
+    /// scalar takes about as much scratch as its point takes in the two slots.
     pub fn slots<'a, P: Point>(
         &self,
         query: Query,
         arena: &mut Arena<'a>,
     ) -> Result<SliceMut<'a, Raw<P>>> {
-        let streamed =
-            self.file.count(query) - self.resident[query as usize].len() / size_of::<P>();
+        let streamed = self.file.count(query) - self.resident_points(query);
         Ok(arena.take(
             2 * streamed
                 .min(STREAMED_PIECE)
-                .min(arena.remaining() / 6 / size_of::<P>()),
+                .min(arena.remaining() / 4 / size_of::<P>()),
         )?)
     }
 
-    /// Hands `add` all of `query`'s points, in order, with each transfer behind the last chunk's work.
+    /// Hands `add` all of `query`'s points, in order, with each transfer behind the last chunk's
+    /// work. `slots` is left alone until the work on the resident chunk is done.
     pub fn for_each_chunk<P: Point>(
         &mut self,
         query: Query,

@@ -1,11 +1,12 @@
 //! The GPU back end.
 //!
-//! [`plan`] divides a device's memory, [`key`] puts each query's points where the plan says, and
-//! [`engine`] runs a batch through [`rows`], [`quotient`] and [`witness_sums`].
+//! [`plan`] divides a device's memory, [`load`] and [`key`] put each query's points where the plan
+//! says, and [`engine`] runs a batch through [`rows`], [`quotient`] and [`witness_sums`].
 
 mod engine;
 mod fixed_base;
 mod key;
+mod load;
 mod plan;
 mod quotient;
 mod rows;
@@ -13,8 +14,9 @@ mod transport;
 mod witness;
 mod witness_sums;
 
-pub(crate) use engine::load_engines;
 pub(crate) use fixed_base::GpuFixedBase;
+pub(crate) use load::load_engines;
+pub(crate) use plan::slot_bytes;
 pub use plan::{MemoryPlan, Placement};
 
 use crate::Error;

@@ -14,7 +14,8 @@ use r1cs_synth::Shape;
 
 use super::{quotient, rows, witness};
 use crate::engine::MAX_BATCH;
-use crate::{Error, Layout, Limits, Query, Result};
+use crate::schedule::Card;
+use crate::{Error, Layout, Limits, Query, RamSource, Result};
 
 /// Scalars that an MSM should be able to take at once: when there is room to spare, and when room
 /// for more would be taken from the key. Each piece revisits every bucket.
@@ -47,6 +48,10 @@ pub struct MemoryPlan {
     pub work_bytes: usize,
     /// The part of the work memory that a batch's witnesses may take.
     pub witness_bytes: usize,
+    /// How many witnesses of the expected size that is. L, A and B are read once for so many.
+    pub batch: usize,
+    /// The most wide values that a witness can have, if it is alone there.
+    pub most_wide_values: usize,
     /// Pinned memory for the part of the quotient's second vector that the device cannot hold.
     pub parked_bytes: usize,
     /// The size of each of the three pinned slots through which other transfers go.
@@ -74,19 +79,30 @@ impl MemoryPlan {
             1 << gpu_ntt::MAX_LOG_LEN,
             layout.domain(),
         )?;
-        let plans = devices
-            .iter()
-            .map(|device| Self::for_device(device, shape, layout, limits));
+        // Logical devices on one card share its free memory evenly.
+        let plans = devices.iter().map(|device| {
+            let sharing = devices
+                .iter()
+                .filter(|other| Card::of(other) == Card::of(device));
+            let card = device.free_bytes()?.saturating_sub(device.driver_bytes());
+            let available = device.available_bytes()?.min(card / sharing.count());
+            Self::for_device(
+                device,
+                available.min(limits.vram_bytes),
+                shape,
+                layout,
+                limits,
+            )
+        });
         let mut plans = plans.collect::<Result<Vec<_>>>()?;
 
-        let needed = plans
-            .iter()
-            .map(|plan| plan.parked_bytes + 3 * plan.slot_bytes)
-            .sum();
-        let available = limits.pinned_bytes;
-        let mut spare = available
-            .checked_sub(needed)
-            .ok_or(Error::HostMemory { needed, available })?;
+        let needed = plans.iter().map(Self::staging_bytes).sum();
+        let allowed = (limits.pinned_bytes.checked_sub(needed)).ok_or(Error::HostMemory {
+            needed,
+            available: limits.pinned_bytes,
+            limit: RamSource::Caller,
+        })?;
+        let mut spare = allowed.min(limits.spare_ram(needed)?);
         for query in Query::ALL {
             let resident = plans
                 .iter()
@@ -110,9 +126,15 @@ impl MemoryPlan {
         Ok(plans)
     }
 
-    fn for_device(device: &Device, shape: &Shape, layout: &Layout, limits: Limits) -> Result<Self> {
+    fn for_device(
+        device: &Device,
+        available: usize,
+        shape: &Shape,
+        layout: &Layout,
+        limits: Limits,
+    ) -> Result<Self> {
         let (domain, words) = (layout.domain(), layout.variables().div_ceil(32));
-        let tables = quotient::TRANSFORMS * Ntt::plan_bytes(domain);
+        let tables = table_bytes(domain);
         let rounding = if device.info().ordinal.is_some() {
             32 * GRANULE
         } else {
@@ -122,13 +144,11 @@ impl MemoryPlan {
             rows::Matrices::bytes_for(shape) + 3 * Density::bytes_for(words) + tables + rounding;
 
         let (vector, cells) = (Arena::bytes_for::<Scalar>(domain), rows::cell_bytes(words));
-        let witness = witness::bytes_for(
-            words,
-            limits
-                .wide_values
-                .unwrap_or(usize::MAX)
-                .min(layout.variables()),
-        );
+        let wide = limits
+            .wide_values
+            .unwrap_or(usize::MAX)
+            .min(layout.variables());
+        let witness = witness::bytes_for(words, wide);
         let longest = domain.max(layout.variables());
         let msm = |plan: Plan, piece: usize, streamed: bool| {
             let slots =
@@ -152,7 +172,6 @@ impl MemoryPlan {
         let adequate = with_witnesses(vector + beside_vector(msm(best, STREAMED_PIECE, true)));
         let least_stage = vector + cells + least_msm.max(vector / 8);
 
-        let available = device.available_bytes()?;
         let needed = fixed_bytes + least_stage + witness;
         if needed > available {
             let [needed, available] =
@@ -162,10 +181,15 @@ impl MemoryPlan {
         let room = available - fixed_bytes;
         let beside_key = room.saturating_sub(layout.query_bytes() as usize);
         let work_bytes = beside_key.min(ample).max(adequate.min(room)) / 256 * 256;
-        let witness_bytes = (MAX_BATCH * witness)
-            .min((work_bytes - vector) / 4)
-            .min(work_bytes - least_stage)
-            .max(witness);
+        let mut batch = ((work_bytes - vector) / 4).min(work_bytes - least_stage) / witness;
+        // Parking evaluates the rows a third time and crosses the bus four times for each witness,
+        // which costs more than reading L, A and B for a somewhat smaller batch.
+        let unparked = work_bytes.saturating_sub(2 * vector + cells) / witness;
+        if unparked >= MAX_BATCH / 2 {
+            batch = batch.min(unparked);
+        }
+        let batch = batch.clamp(1, MAX_BATCH);
+        let witness_bytes = batch * witness;
 
         let mut spare = room - work_bytes;
         let queries = Query::ALL.map(|query| {
@@ -178,17 +202,42 @@ impl MemoryPlan {
         });
         let parked_bytes =
             quotient::parked_bytes(domain, work_bytes - witness_bytes - vector - cells);
-        let slot_bytes = (layout.query_bytes() as usize / 16)
-            .clamp(1, Ring::SLOT_BYTES)
-            .next_multiple_of(pinned_mem::Page::BYTES);
         Ok(Self {
             fixed_bytes,
             work_bytes,
             witness_bytes,
+            batch,
+            most_wide_values: wide.max(witness::wide_values_within(words, witness_bytes)),
             parked_bytes,
-            slot_bytes,
+            slot_bytes: slot_bytes(layout.query_bytes()),
             queries,
         })
+    }
+
+    /// All the device memory that the plan takes, without the driver's own.
+    pub fn device_bytes(&self) -> usize {
+        self.fixed_bytes + self.work_bytes + self.key_bytes()[0]
+    }
+
+    /// The pinned memory that is this device's alone.
+    pub fn staging_bytes(&self) -> usize {
+        self.parked_bytes + 3 * self.slot_bytes
+    }
+
+    /// All the pinned memory that one key's `plans` take.
+    pub fn pinned_bytes(plans: &[Self]) -> usize {
+        let key = plans.iter().map(|plan| plan.key_bytes()[1]).max();
+        key.unwrap_or(0) + plans.iter().map(Self::staging_bytes).sum::<usize>()
+    }
+
+    /// About how many bytes cross the bus, in both directions together, to prove so many witnesses
+    /// of the expected size in one call.
+    pub fn bus_bytes(&self, witnesses: usize) -> usize {
+        let [_, pinned, reread] = self.key_bytes();
+        let h = self.queries[Query::H as usize];
+        let h = (h.pinned + h.reread) * size_of::<G1Affine>();
+        witnesses * (h + 4 * self.parked_bytes + self.witness_bytes / self.batch)
+            + witnesses.div_ceil(self.batch) * (pinned + reread - h)
     }
 
     /// The bytes of the key that are resident, pinned and re-read.
@@ -205,6 +254,18 @@ impl MemoryPlan {
             total(|place| place.reread),
         ]
     }
+}
+
+/// The most device memory that the quotient's transforms take for their tables.
+pub(super) fn table_bytes(domain: usize) -> usize {
+    quotient::TRANSFORMS * Ntt::plan_bytes(domain)
+}
+
+/// The size of a staging slot, for a key of this size.
+pub(crate) fn slot_bytes(key_bytes: u64) -> usize {
+    (key_bytes as usize / 16)
+        .clamp(1, Ring::SLOT_BYTES)
+        .next_multiple_of(pinned_mem::Page::BYTES)
 }
 
 /// Up to `wanted` of `query`'s points, paid for out of `bytes`.

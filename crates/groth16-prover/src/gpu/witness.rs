@@ -13,6 +13,11 @@ pub(super) fn bytes_for(words: usize, wide: usize) -> usize {
     Arena::bytes_for::<u32>(words) + Arena::bytes_for::<u32>(wide) + Arena::bytes_for::<Fr>(wide)
 }
 
+/// How many wide values surely fit in `bytes`, beside a bitmap of this many words.
+pub(super) fn wide_values_within(words: usize, bytes: usize) -> usize {
+    bytes.saturating_sub(bytes_for(words, 1)) / (size_of::<u32>() + size_of::<Fr>())
+}
+
 pub(super) fn bytes_of(witness: &Witness) -> usize {
     bytes_for(witness.bits().len(), witness.wide_values().len())
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use blstrs::Scalar;
 use ff::Field;
-use groth16_prover::{Backend, Error, Job, KeyFile, Progress, Prover, Rows, Stage};
+use groth16_prover::{Backend, Error, Job, KeyFile, Progress, Prover, Rows, Stage, Suspect};
 use r1cs_synth::Witness;
 use rayon::prelude::*;
 
@@ -47,10 +47,19 @@ pub fn a_bad_witness_fails_alone(backend: &Backend) {
     let [
         Err(Error::Witness(_)),
         Ok(first),
-        Err(Error::ProofWithheld { .. }),
-        Err(Error::ProofWithheld { .. }),
+        Err(Error::ProofWithheld {
+            suspect: Suspect::Witness { .. },
+            ..
+        }),
+        Err(Error::ProofWithheld {
+            suspect: Suspect::Witness { .. },
+            ..
+        }),
         Err(Error::Count { .. }),
-        Err(Error::ProofWithheld { .. }),
+        Err(Error::ProofWithheld {
+            suspect: Suspect::RowsOrKey,
+            ..
+        }),
         Ok(last),
     ] = &proved.proofs[..]
     else {
@@ -97,7 +106,13 @@ pub fn another_circuits_key_of_equal_size_gives_no_proof(backend: &Backend) {
     let prover = load(backend, &file_of(&key_bytes(&key)), circuit).unwrap();
     let proved = prover.prove(&[circuit.witness()], |_| ()).into_proofs();
     assert!(
-        matches!(proved, Err(Error::ProofWithheld { .. })),
+        matches!(
+            proved,
+            Err(Error::ProofWithheld {
+                suspect: Suspect::Key,
+                ..
+            })
+        ),
         "{proved:?}"
     );
 }

@@ -2,10 +2,13 @@
 
 mod batches;
 mod circuits;
+mod control;
 mod damaged_keys;
+mod faults;
 mod memory;
 mod parity;
 mod setup;
+mod sharing;
 mod test_keys;
 mod verifying;
 
@@ -45,6 +48,9 @@ fn main() {
         batches::another_circuits_key_of_equal_size_gives_no_proof,
         batches::progress_and_timings_are_reported,
         batches::many_threads_share_one_prover,
+        control::a_cancelled_sector_stops_and_its_batch_carries_on,
+        control::urgent_work_goes_first_and_displaced_work_completes,
+        memory::the_tightest_ram_limit_holds_by_default_and_is_named,
         test_keys::test_keys_equal_bellpersons_for_one_trapdoor,
         test_keys::bellperson_proves_with_a_test_key,
         test_keys::no_file_is_overwritten_or_left_partial,
@@ -67,7 +73,18 @@ fn main() {
         .everywhere(tests![
             memory::any_budget_from_the_floor_up_gives_the_same_proofs,
             memory::a_quotient_with_no_room_for_two_vectors_is_parked,
-            memory::nothing_is_allocated_or_pinned_after_the_first_proof,
+            memory::nothing_is_allocated_or_pinned_after_loading,
+            memory::a_witness_larger_than_planned_fails_alone,
+            sharing::witnesses_spread_over_the_listed_devices_alone,
+            sharing::a_second_device_confirms_a_damaged_key,
+            sharing::two_keys_never_count_on_the_same_memory,
+            sharing::sixteen_threads_with_two_keys_get_the_serial_proofs,
+        ])
+        .emulator(tests![
+            faults::a_flipped_bit_is_retried_a_bounded_number_of_times,
+            faults::another_card_makes_up_for_a_faulty_one,
+            faults::a_lost_card_is_dropped_and_the_others_carry_on,
+            faults::pinning_that_fails_part_way_falls_back_to_staged_copies,
         ])
         .run()
 }

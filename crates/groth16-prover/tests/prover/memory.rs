@@ -5,8 +5,8 @@ use std::sync::Arc;
 use blstrs::Scalar;
 use gpu_device::Device;
 use groth16_prover::{
-    Backend, Blinding, Error, Job, KeyFile, Limits, MemoryPlan, Proof, Prover, Result,
-    generate_test_key,
+    Backend, Blinding, Error, Job, KeyFile, Limits, MemoryPlan, Proof, Proved, Prover, RamLimit,
+    RamSource, Result, generate_test_key,
 };
 use r1cs_synth::{Shape, Witness};
 use tempfile::TempDir;
@@ -28,7 +28,7 @@ impl Case {
             &Backend::Cpu,
             &shape,
             &mut seeded(1),
-            &folder.path().join("key"),
+            folder.path().join("key"),
             |_| (),
         )
         .unwrap();
@@ -51,6 +51,23 @@ impl Case {
         )
     }
 
+    pub fn on(&self, devices: &[&Device], limits: Limits) -> Prover {
+        let devices = devices.iter().copied().cloned().collect();
+        self.load(&Backend::Gpu(devices), limits).unwrap()
+    }
+
+    /// Every witness has a valid proof.
+    pub fn check(&self, prover: &Prover, proved: Proved) {
+        let proofs = proved.into_proofs().unwrap();
+        assert_eq!(proofs.len(), self.witnesses.len());
+        for (proof, witness) in proofs.iter().zip(&self.witnesses) {
+            prover
+                .verifying_key()
+                .verify(proof, &witness.inputs()[1..])
+                .unwrap();
+        }
+    }
+
     /// The proofs with a fixed blinding.
     pub fn prove(&self, prover: &Prover) -> Vec<Proof> {
         let blinding = Blinding {
@@ -62,10 +79,10 @@ impl Case {
             .iter()
             .map(|witness| (Job::from(witness), blinding))
             .collect();
-        prover
-            .prove_with_blinding(&jobs, |_| ())
-            .into_proofs()
-            .unwrap()
+        let proved = prover.prove_with_blinding(&jobs, |_| ());
+        // A retry would hide a race.
+        assert!(proved.faults.is_empty(), "{:?}", proved.faults);
+        proved.into_proofs().unwrap()
     }
 
     fn plan(&self, device: &Device, limits: Limits) -> Result<MemoryPlan> {
@@ -73,7 +90,7 @@ impl Case {
     }
 
     /// Sets the least limit that the device's refusal asks for, and returns it.
-    fn limit_to_the_floor(&self, device: &Device, limits: Limits) -> usize {
+    pub fn limit_to_the_floor(&self, device: &Device, limits: Limits) -> usize {
         device.set_vram_limit(device.driver_bytes() + 1000);
         let Err(Error::Gpu(gpu_device::Error::OutOfMemory { needed, available })) =
             self.load(&Backend::Gpu(vec![device.clone()]), limits)
@@ -157,19 +174,70 @@ pub fn a_quotient_with_no_room_for_two_vectors_is_parked(device: &Device) {
     );
 }
 
-pub fn nothing_is_allocated_or_pinned_after_the_first_proof(device: &Device) {
-    let case = Case::new(Sample::boolean(200), 2);
-    let prover = case
-        .load(&Backend::Gpu(vec![device.clone()]), Limits::default())
-        .unwrap();
-    let (first, allocations) = (case.prove(&prover), device.usage().allocations);
-    assert_eq!(
-        (case.prove(&prover), device.usage().allocations),
-        (first, allocations)
+pub fn nothing_is_allocated_or_pinned_after_loading(device: &Device) {
+    let loaded = [Sample::boolean(200), Sample::dense(5, 1)].map(|circuit| {
+        let case = Case::new(circuit, 1);
+        (case.on(&[device], Limits::default()), case)
+    });
+    let held = || {
+        let usage = device.usage();
+        (usage.buffer_bytes, usage.pinned_bytes, usage.allocations)
+    };
+    let ready = held();
+    for (prover, case) in loaded.iter().cycle().take(4) {
+        case.prove(prover);
+        assert_eq!(held(), ready);
+    }
+    drop(loaded);
+    assert_eq!(held(), (0, 0, ready.2));
+}
+
+pub fn a_witness_larger_than_planned_fails_alone(device: &Device) {
+    let mut case = Case::new(Sample::boolean(200), 1);
+    let good = &case.witnesses[0];
+    let limits = Limits {
+        wide_values: Some(good.wide_values().len()),
+        ..Limits::default()
+    };
+    let aux = vec![Scalar::from(2); good.variables() - good.inputs().len()];
+    let wide = Witness::from_values(good.inputs(), &aux).unwrap();
+    case.witnesses.push(wide);
+    case.limit_to_the_floor(device, limits);
+    let proofs = case
+        .on(&[device], limits)
+        .prove(&case.witnesses, |_| ())
+        .proofs;
+    assert!(
+        matches!(
+            proofs[..],
+            [Ok(_), Err(Error::WideValues { found: 205, .. })]
+        ),
+        "{proofs:?}"
     );
-    drop(prover);
-    assert_eq!(
-        (device.usage().buffer_bytes, device.usage().pinned_bytes),
-        (0, 0)
-    );
+}
+
+pub fn the_tightest_ram_limit_holds_by_default_and_is_named(backend: &Backend) {
+    let case = Case::new(Sample::dense(5, 1), 1);
+    let chosen = Limits {
+        ram_limit: Some(100),
+        ..Limits::default()
+    };
+    let crowded = Limits {
+        caller_bytes: 1 << 50,
+        ..Limits::default()
+    };
+    for (limits, expected) in [
+        (chosen, RamSource::Caller),
+        (crowded, RamLimit::tightest(None).source),
+    ] {
+        let Err(Error::HostMemory {
+            needed,
+            available,
+            limit,
+        }) = case.load(backend, limits)
+        else {
+            panic!("{limits:?} was not refused");
+        };
+        assert!(limit == expected && needed > available);
+    }
 }

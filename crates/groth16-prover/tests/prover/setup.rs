@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bellperson::groth16::{self, Parameters};
 use blstrs::Bls12;
+use gpu_device::Device;
 use groth16_prover::{Backend, KeyFile, Prover, Result};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
@@ -14,6 +15,14 @@ use crate::circuits::Sample;
 
 pub fn seeded(seed: u64) -> ChaCha8Rng {
     ChaCha8Rng::seed_from_u64(seed)
+}
+
+/// A second emulated device, or a second logical device on the same GPU.
+pub fn twin(device: &Device) -> Device {
+    match device.info().ordinal {
+        Some(ordinal) => Device::open(ordinal).unwrap(),
+        None => Device::emulated(device.info().total_bytes),
+    }
 }
 
 pub fn bellperson_key(circuit: Sample) -> Parameters<Bls12> {

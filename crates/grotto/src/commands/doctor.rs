@@ -6,14 +6,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use bellpepper::gadgets::{
     boolean::Boolean, multipack::pack_into_inputs, num::AllocatedNum, sha256::sha256,
 };
 use bellpepper_core::{Circuit, ConstraintSystem, SynthesisError};
 use blstrs::Scalar;
+use clap::Args;
 use gpu_device::Device;
-use groth16_prover::{Backend, Prover, generate_test_key};
+use groth16_prover::{Backend, MemoryPlan, Prover, generate_test_key};
+use porep_c2::{Plan, RamLimit, SectorSize};
+use porep_circuit::{ProofType, Variant};
 use r1cs_synth::{Shape, Witness};
 use rand_core::OsRng;
 
@@ -25,19 +28,33 @@ use crate::{
     report::{AlreadyReported, Report, complain},
 };
 
-pub fn run(options: &Options) -> Result<()> {
+#[derive(Args)]
+pub struct Doctor {
+    /// Show the memory plan for this size, with or without its key [default: for each PoRep key]
+    #[arg(long, value_name = "SIZE")]
+    sector_size: Option<SectorSize>,
+}
+
+impl Doctor {
+    pub fn run(self, options: &Options) -> Result<()> {
+        run(options, self.sector_size)
+    }
+}
+
+fn run(options: &Options, sector_size: Option<SectorSize>) -> Result<()> {
     let bar = Bar::new("Testing");
     let mut faults = Vec::new();
     let mut devices = Vec::new();
-    match Hardware::open(options) {
-        Ok(hardware) if hardware.gpus.is_empty() => {
-            devices.push(examine(&hardware, &mut faults));
-        }
+    let hardware = Hardware::open(options).map_err(|error| faults.push(error.into()));
+    match &hardware {
+        Ok(cpu) if cpu.gpus.is_empty() => devices.push(examine(cpu, &mut faults)),
         Ok(Hardware { gpus }) => {
-            let alone = gpus.into_iter().map(|gpu| Hardware { gpus: vec![gpu] });
+            let alone = gpus.iter().map(|gpu| Hardware {
+                gpus: vec![gpu.clone()],
+            });
             devices.extend(alone.map(|hardware| examine(&hardware, &mut faults)));
         }
-        Err(error) => faults.push(error.into()),
+        Err(()) => {}
     }
 
     let store = options.keys().insecure_test_keys(true);
@@ -57,18 +74,31 @@ pub fn run(options: &Options) -> Result<()> {
             Err(error) => faults.push(error.into()),
         }
     }
+    let has_key = |size: &SectorSize| store.params_path(*size).exists();
+    let with_keys = SectorSize::ALL.into_iter().filter(has_key).collect();
+    let mut plans = Vec::new();
+    for size in sector_size.map_or(with_keys, |size| vec![size]) {
+        let Ok(hardware) = &hardware else { break };
+        match options.prover(&hardware.backend(), &store).plan(size) {
+            Ok(plan) => plans.push(describe_plan(size, &plan, &hardware.gpus)),
+            Err(error) => faults.push(anyhow!(error).context(format!("cannot plan for {size}"))),
+        }
+    }
+    let ram = RamLimit::tightest(options.ram_limit);
     drop(bar);
 
     let messages: Vec<_> = faults.iter().map(|fault| format!("{fault:#}")).collect();
     Report::new()
         .with("version", env!("CARGO_PKG_VERSION"))
         .with("cpu_threads", thread::available_parallelism()?.get())
-        .with("ram_limit_bytes", options.ram_limit)
+        .with("ram_limit_bytes", ram.bytes)
+        .text("ram_limit_from", ram.source)
         .with("vram_limit_bytes", options.vram_limit)
         .with("driver", driver_version())
         .list("devices", devices)
         .text("key_directory", store.directory().display())
         .list("keys", keys)
+        .list("plans", plans)
         .with("healthy", faults.is_empty())
         .with("faults", options.json.then_some(messages))
         .print(options)?;
@@ -111,6 +141,30 @@ fn describe(gpu: &Device, report: Report) -> Report {
         .with("vram_budget_bytes", gpu.available_bytes().ok())
 }
 
+fn describe_plan(size: SectorSize, plan: &Plan, gpus: &[Device]) -> Report {
+    let variant = Variant::V1_1;
+    let partitions = ProofType { size, variant }.partitions();
+    let slices = partitions.div_ceil(plan.partitions_in_flight);
+    let on_gpu = |(gpu, plan): (&Device, &MemoryPlan)| {
+        let [resident, pinned, reread] = plan.key_bytes();
+        let bus = slices * plan.bus_bytes(partitions.div_ceil(slices * gpus.len()));
+        Report::new()
+            .text("device", gpu)
+            .with("vram_bytes", plan.device_bytes() + gpu.driver_bytes())
+            .with("key_resident_bytes", resident)
+            .with("key_pinned_bytes", pinned)
+            .with("key_reread_bytes", reread)
+            .with("parked_bytes", plan.parked_bytes)
+            .with("batch_partitions", plan.batch)
+            .with("sector_bus_bytes", bus)
+    };
+    Report::new()
+        .text("sector_size", size)
+        .with("ram_bytes", plan.ram_bytes)
+        .with("partitions_in_flight", plan.partitions_in_flight)
+        .list("gpus", gpus.iter().zip(&plan.devices).map(on_gpu).collect())
+}
+
 /// Makes a key on `backend`, loads it, and proves two witnesses; the CPU verifies the proofs.
 fn self_test(backend: &Backend) -> Result<Duration> {
     let start = Instant::now();
@@ -120,7 +174,12 @@ fn self_test(backend: &Backend) -> Result<Duration> {
     let key = generate_test_key(backend, &shape, &mut OsRng, path, |_| ())?;
     let witnesses = [Witness::of(SelfTest(3))?, Witness::of(SelfTest(5))?];
     let prover = Prover::new(backend, key, shape, |_| ())?;
-    prover.prove(&witnesses, |_| ()).into_proofs()?;
+    let proved = prover.prove(&witnesses, |_| ());
+    // A card that needs a second attempt is not healthy.
+    if let Some(fault) = proved.faults.first() {
+        return Err(fault.clone().into());
+    }
+    proved.into_proofs()?;
     Ok(start.elapsed())
 }
 

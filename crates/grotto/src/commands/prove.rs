@@ -29,6 +29,9 @@ pub struct Prove {
     /// NAME.json [default: print proofs in hex]
     #[arg(short, long, value_name = "PROOF")]
     output: Option<PathBuf>,
+    /// Write a non-interactive sector's circuit proofs, in place of their aggregate
+    #[arg(long)]
+    circuit_proofs: bool,
     #[command(flatten)]
     owner: Owner,
 }
@@ -55,13 +58,18 @@ impl Prove {
             scope.spawn(|| _ = sectors.peek());
             Hardware::open(options)
         });
-        let prover = options.prover(&hardware?.backend(), &options.keys());
+        let hardware = hardware?;
+        let prover = options.prover(&hardware.backend(), &options.keys());
+        let prover = prover.with_aggregation(!self.circuit_proofs);
 
         let mut failures = 0;
         let finished = |index: usize, proof: Result<SectorProof>| {
             let file = &self.files[index];
             let named = || Report::new().text("c1", file.display());
             let report = proof.and_then(|proof| {
+                for fault in &proof.faults {
+                    bar.suspend(|| eprintln!("warning: {file:?} was proved, though {fault}"));
+                }
                 let report = self.deliver(&proof, destinations[index].as_deref(), named())?;
                 Ok(report.map(|report| report.seconds("elapsed", start.elapsed())))
             });
@@ -75,6 +83,7 @@ impl Prove {
         };
         prover.prove_all(sectors, |event| bar.event(event), finished);
         drop(bar);
+        hardware.warn_if_unpinned();
 
         if failures > 0 && self.files.len() > 1 {
             eprintln!("error: {failures} of {} sectors failed", self.files.len());

@@ -9,6 +9,7 @@
 //! workers, one starts the next batch while the other verifies the last.
 
 mod queue;
+mod room;
 #[cfg(test)]
 mod tests;
 
@@ -23,8 +24,9 @@ use std::{
 
 use porep_circuit::SectorSize;
 
-use self::queue::Queue;
-use crate::{Error, Result};
+pub(crate) use self::room::Room;
+use self::{queue::Queue, room::Reserved};
+use crate::{Error, Priority, Result};
 
 /// The most witnesses in a batch. Those of one batch share their additions of the key's bases,
 /// through 2^k buckets for k witnesses, which stops paying at about this many.
@@ -40,6 +42,7 @@ pub(crate) struct Demand {
     pub witnesses: usize,
     /// The most witnesses that may be in flight together with these.
     pub depth: usize,
+    pub priority: Priority,
 }
 
 /// The work that the pipeline schedules.
@@ -49,6 +52,8 @@ pub(crate) trait Stages: Sync {
     type Proof: Send;
 
     fn demand(&self, sector: &Self::Sector) -> Result<Demand>;
+
+    fn is_cancelled(&self, sector: &Self::Sector) -> bool;
 
     /// The CPU's work. `alone` says that no other sector is in flight.
     fn prepare(&self, sector: Self::Sector, alone: bool) -> Result<Self::Prepared>;
@@ -65,9 +70,13 @@ pub(crate) trait Stages: Sync {
 /// A sector's position in the stream, with something about it.
 type Numbered<T> = (usize, T);
 
+/// Sectors whose witnesses are ready, with the room that those take.
+type Ready<'a, S> = Queue<(Numbered<<S as Stages>::Prepared>, Reserved<'a>)>;
+
 /// Proves every sector, and hands each result to `finished` on the calling thread.
 pub(crate) fn run<S: Stages, E: From<Error> + Send>(
     stages: &S,
+    room: &Room,
     sectors: impl Iterator<Item = Result<S::Sector, E>> + Send,
     mut finished: impl FnMut(usize, Result<S::Proof, E>),
 ) {
@@ -78,40 +87,34 @@ pub(crate) fn run<S: Stages, E: From<Error> + Send>(
             let results = results.clone();
             scope.spawn(move || work(stages, queue, &results));
         }
-        scope.spawn(move || feed(stages, sectors, queue, &results));
+        scope.spawn(move || feed(stages, room, sectors, queue, &results));
         while let Some((index, result)) = receive(&receiver) {
             finished(index, result);
         }
     });
 }
 
-fn feed<S: Stages, E: From<Error>>(
+fn feed<'a, S: Stages, E: From<Error>>(
     stages: &S,
+    room: &'a Room,
     sectors: impl Iterator<Item = Result<S::Sector, E>>,
-    queue: &Queue<Numbered<S::Prepared>>,
+    queue: &Ready<'a, S>,
     results: &Sender<Numbered<Result<S::Proof, E>>>,
 ) {
     let _open = queue.hold_open();
+    let admit = |index, sector| -> Result<()> {
+        let demand = stages.demand(&sector)?;
+        let unwanted = || stages.is_cancelled(&sector) || queue.is_closed();
+        let reserved = room.reserve(demand, unwanted).ok_or(Error::Cancelled)?;
+        let prepared = stages.prepare(sector, reserved.alone)?;
+        queue.push(demand, ((index, prepared), reserved));
+        Ok(())
+    };
     for (index, sector) in sectors.enumerate() {
-        let error = match sector.and_then(|sector| Ok((stages.demand(&sector)?, sector))) {
-            Ok((demand, sector)) => {
-                let Some(alone) = queue.reserve(demand) else {
-                    return;
-                };
-                match stages.prepare(sector, alone) {
-                    Ok(prepared) => {
-                        queue.push(demand, (index, prepared));
-                        continue;
-                    }
-                    Err(error) => {
-                        drop(queue.room(demand.witnesses));
-                        error.into()
-                    }
-                }
-            }
-            Err(error) => error,
-        };
-        if results.send((index, Err(error))).is_err() {
+        let error = sector.and_then(|sector| Ok(admit(index, sector)?)).err();
+        if queue.is_closed()
+            || error.is_some_and(|error| results.send((index, Err(error))).is_err())
+        {
             return;
         }
     }
@@ -119,16 +122,17 @@ fn feed<S: Stages, E: From<Error>>(
 
 fn work<S: Stages, E: From<Error>>(
     stages: &S,
-    queue: &Queue<Numbered<S::Prepared>>,
+    queue: &Ready<'_, S>,
     results: &Sender<Numbered<Result<S::Proof, E>>>,
 ) {
     let _open = queue.hold_open();
     while let Some(batch) = queue.take_batch() {
-        let (indices, sectors): (Vec<_>, Vec<_>) = batch.sectors.into_iter().unzip();
+        let ((indices, sectors), room): ((Vec<_>, Vec<_>), Vec<_>) =
+            batch.sectors.into_iter().unzip();
         let device = Mutex::new(Some(batch.device));
         let device_done = || drop(device.lock().map(|mut claim| claim.take()));
         let proofs = stages.prove(batch.key, sectors, &device_done);
-        drop((device, batch.room));
+        drop((device, room));
         for (index, proof) in indices.into_iter().zip(proofs) {
             if results.send((index, proof.map_err(E::from))).is_err() {
                 return;

@@ -1,4 +1,4 @@
-//! The sectors that wait between the CPU and the device, and the room that they take.
+//! The sectors that wait between the CPU and the device.
 
 use std::{
     collections::VecDeque,
@@ -14,8 +14,6 @@ pub(super) struct Queue<T> {
 
 struct State<T> {
     waiting: VecDeque<(Demand, T)>,
-    /// Witnesses being computed, waiting or being proved.
-    in_flight: usize,
     device_busy: bool,
     closed: bool,
 }
@@ -27,7 +25,6 @@ pub(super) struct Claim<'a, T> {
 }
 
 enum Claimed {
-    Room(usize),
     Device,
     Open,
 }
@@ -36,7 +33,6 @@ impl<T> Queue<T> {
     pub fn new() -> Self {
         let state = State {
             waiting: VecDeque::new(),
-            in_flight: 0,
             device_busy: false,
             closed: false,
         };
@@ -67,37 +63,30 @@ impl<T> Queue<T> {
         self.claim(Claimed::Open)
     }
 
-    /// Waits for room for a sector, and tells whether it is the only one. `None` once closed.
-    pub fn reserve(&self, demand: Demand) -> Option<bool> {
-        let mut state = self.when(|state| {
-            state.closed
-                || state.in_flight == 0
-                || state.in_flight + demand.witnesses <= demand.depth
-        });
-        state.in_flight += demand.witnesses;
-        (!state.closed).then_some(state.in_flight == demand.witnesses)
+    pub fn is_closed(&self) -> bool {
+        self.when(|_| true).closed
     }
 
-    /// Gives back, when dropped, the room reserved for so many witnesses.
-    pub fn room(&self, witnesses: usize) -> Claim<'_, T> {
-        self.claim(Claimed::Room(witnesses))
-    }
-
+    /// Puts a sector behind all that are at least as urgent.
     pub fn push(&self, demand: Demand, sector: T) {
-        self.update(|state| state.waiting.push_back((demand, sector)));
+        self.update(|State { waiting, .. }| {
+            let place = waiting.partition_point(|(other, _)| other.priority >= demand.priority);
+            waiting.insert(place, (demand, sector));
+        });
     }
 
-    /// Waits for a sector and for the device, then takes the oldest sector and those waiting for
-    /// the same key that fit in its batch. `None` once closed and empty.
+    /// Waits for a sector and for the device, then takes the first sector and those of its key and
+    /// priority that fit in its batch. `None` once closed and empty.
     pub fn take_batch(&self) -> Option<Batch<'_, T>> {
         let mut state = self.when(|state| match state.waiting.is_empty() {
             true => state.closed,
             false => !state.device_busy,
         });
-        let key = state.waiting.front()?.0.key;
+        let Demand { key, priority, .. } = state.waiting.front()?.0;
         let (mut sectors, mut witnesses) = (Vec::new(), 0);
         for (demand, sector) in std::mem::take(&mut state.waiting) {
-            if witnesses == 0 || (demand.key == key && witnesses + demand.witnesses <= MAX_BATCH) {
+            let is_alike = (demand.key, demand.priority) == (key, priority);
+            if witnesses == 0 || (is_alike && witnesses + demand.witnesses <= MAX_BATCH) {
                 witnesses += demand.witnesses;
                 sectors.push(sector);
             } else {
@@ -108,7 +97,6 @@ impl<T> Queue<T> {
         Some(Batch {
             key,
             sectors,
-            room: self.room(witnesses),
             device: self.claim(Claimed::Device),
         })
     }
@@ -117,14 +105,12 @@ impl<T> Queue<T> {
 pub(super) struct Batch<'a, T> {
     pub key: porep_circuit::SectorSize,
     pub sectors: Vec<T>,
-    pub room: Claim<'a, T>,
     pub device: Claim<'a, T>,
 }
 
 impl<T> Drop for Claim<'_, T> {
     fn drop(&mut self) {
         self.queue.update(|state| match self.kind {
-            Claimed::Room(witnesses) => state.in_flight -= witnesses,
             Claimed::Device => state.device_busy = false,
             Claimed::Open => state.closed = true,
         });

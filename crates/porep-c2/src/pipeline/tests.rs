@@ -17,8 +17,10 @@ enum Seen {
 }
 
 /// Sectors of ten witnesses, named by number. Number 13 fails to prepare, and 14 to prove.
+/// Number 15 is cancelled, and those from 100 on are urgent.
 struct Recorder {
     depth: usize,
+    room: Room,
     /// The batch of sector 0 leaves the device only after this.
     hold_device_until: Option<Seen>,
     /// The batch of sector 0 finishes only after this.
@@ -32,6 +34,7 @@ impl Recorder {
     fn new(depth: usize) -> Self {
         Self {
             depth,
+            room: Room::default(),
             hold_device_until: None,
             hold_result_until: None,
             seen: Mutex::default(),
@@ -52,6 +55,19 @@ impl Recorder {
         assert!(!waited.unwrap().1.timed_out(), "{event:?} never happened");
     }
 
+    fn most_in_flight(&self) -> u64 {
+        let (mut alive, mut peak) = (0, 0);
+        for event in self.seen.lock().unwrap().iter() {
+            match event {
+                Seen::Prepared(_) => alive += 1,
+                Seen::Finished(_) => alive -= 1,
+                _ => {}
+            }
+            peak = alive.max(peak);
+        }
+        peak
+    }
+
     /// Sector 0 reaches the device before any other is read, and must do so alone.
     fn run(&self, sectors: &[(u64, SectorSize)]) -> Vec<Option<u64>> {
         let stream = sectors.iter().map(|&(number, key)| {
@@ -63,7 +79,7 @@ impl Recorder {
             }
         });
         let mut results = Vec::new();
-        run(self, stream, |index, result| {
+        run(self, &self.room, stream, |index, result| {
             results.push((index, result.ok()))
         });
         results.sort_unstable();
@@ -77,12 +93,21 @@ impl Stages for Recorder {
     type Prepared = (u64, SectorSize);
     type Proof = u64;
 
-    fn demand(&self, &(_, key): &Self::Sector) -> Result<Demand> {
+    fn demand(&self, &(number, key): &Self::Sector) -> Result<Demand> {
         Ok(Demand {
             key,
             witnesses: 10,
             depth: self.depth,
+            priority: if number >= 100 {
+                Priority::High
+            } else {
+                Priority::Normal
+            },
         })
+    }
+
+    fn is_cancelled(&self, sector: &Self::Sector) -> bool {
+        sector.0 == 15
     }
 
     fn prepare(&self, sector: Self::Sector, _alone: bool) -> Result<Self::Prepared> {
@@ -153,17 +178,45 @@ fn a_stalled_device_fills_the_pipeline_to_its_depth_and_no_further() {
         };
         let results = recorder.run(&of_one_key([0].into_iter().chain(1..12).chain(20..58)));
         assert_eq!(results.iter().flatten().count(), 50);
-        let (mut alive, mut peak) = (0, 0);
-        for event in recorder.seen.into_inner().unwrap() {
-            match event {
-                Seen::Prepared(_) => alive += 1,
-                Seen::Finished(_) => alive -= 1,
-                _ => {}
-            }
-            peak = alive.max(peak);
-        }
-        assert_eq!(peak, sectors_at_once);
+        assert_eq!(recorder.most_in_flight(), sectors_at_once);
     }
+}
+
+#[test]
+fn calls_from_many_threads_share_one_depth() {
+    let recorder = &Recorder {
+        hold_device_until: Some(Seen::Finished(20)),
+        ..Recorder::new(20)
+    };
+    thread::scope(|scope| {
+        for numbers in [0..1, 20..30, 30..40, 40..50, 50..60] {
+            scope.spawn(move || recorder.run(&of_one_key(numbers)));
+        }
+    });
+    assert_eq!(recorder.most_in_flight(), 2);
+}
+
+#[test]
+fn an_urgent_sector_goes_first_and_alone() {
+    let recorder = Recorder {
+        hold_device_until: Some(Seen::Read(12)),
+        ..Recorder::new(100)
+    };
+    recorder.run(&of_one_key([0, 1, 100, 2, 12]));
+    let batches = recorder.batches.into_inner().unwrap();
+    assert_eq!(batches, [vec![0], vec![100], vec![1, 2]]);
+}
+
+#[test]
+fn a_cancelled_sector_does_not_wait_for_room() {
+    let recorder = Recorder {
+        hold_device_until: Some(Seen::Read(1)),
+        ..Recorder::new(10)
+    };
+    assert_eq!(
+        recorder.run(&of_one_key([0, 15, 1])),
+        [Some(0), None, Some(1)]
+    );
 }
 
 #[test]

@@ -49,6 +49,13 @@ pub fn shape(size: SectorSize) -> Shape {
         .expect("every sector size's circuit is within the limits of a shape")
 }
 
+/// How many wide values every witness of this size has: the circuit decides, not the values.
+pub fn wide_values(size: SectorSize) -> usize {
+    let blank = witness(size, &dimensions::blank(size));
+    let blank = blank.expect("a blank partition has the dimensions of its size");
+    blank.wide_values().len()
+}
+
 /// The values of the circuit's variables for one partition.
 ///
 /// Only the partition's dimensions are checked. If its contents are wrong, the witness breaks a
