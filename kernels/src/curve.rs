@@ -5,7 +5,7 @@
 //! points. Both curves have odd order, so no point on them has `y = 0`.
 
 use bytemuck::{Pod, Zeroable};
-use fr_field::{Arithmetic, Fp, Fp2};
+use fr_field::{Arithmetic, Fp, Fp2, Loosen};
 
 mod sealed {
     pub trait Sealed {}
@@ -14,7 +14,7 @@ mod sealed {
 }
 
 /// The field of a group's coordinates.
-pub trait Coordinate: Arithmetic + Send + Sync + core::fmt::Debug + sealed::Sealed {
+pub trait Coordinate: Loosen + Send + Sync + core::fmt::Debug + sealed::Sealed {
     /// How many elements of `Fp` make one of this field.
     const DEGREE: usize;
     /// The curve's constant term.
@@ -42,49 +42,66 @@ pub type Jacobian<F> = [F; 3];
 
 /// `[X, Y, ZZ, ZZZ]` for the point `(X / ZZ, Y / ZZZ)`, where `ZZ^3 = ZZZ^2`.
 ///
-/// `ZZ = 0` is the identity, so zeroed memory holds identities.
+/// The identity is all zero bits, so zeroed memory holds identities.
 #[repr(transparent)]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub struct Xyzz<F>(pub [F; 4]);
+#[derive(Clone, Copy, Debug)]
+pub struct Xyzz<F: Coordinate>([F::Loose; 4]);
+
+// SAFETY: a transparent wrapper of an array of plain data.
+unsafe impl<F: Coordinate> Zeroable for Xyzz<F> {}
+// SAFETY: as above.
+unsafe impl<F: Coordinate> Pod for Xyzz<F> {}
 
 impl<F: Coordinate> Xyzz<F> {
     /// The point at infinity.
-    pub const IDENTITY: Self = Self([F::ZERO; 4]);
+    pub const IDENTITY: Self = Self([Arithmetic::ZERO; 4]);
 
     /// Whether this is the point at infinity.
     #[inline(always)]
     pub fn is_identity(self) -> bool {
-        self.0[2] == F::ZERO
+        self.0[2] == Arithmetic::ZERO
+    }
+
+    /// `[X, Y, ZZ, ZZZ]`.
+    #[inline(always)]
+    pub fn coordinates(self) -> [F; 4] {
+        let [x, y, zz, zzz] = self.0;
+        [
+            F::tighten(x),
+            F::tighten(y),
+            F::tighten(zz),
+            F::tighten(zzz),
+        ]
     }
 
     /// `self + other`, or `self - other`: eight multiplications, two of which share a reduction,
-    /// and two squarings. An MSM spends nearly all its time here, so everything is inlined.
+    /// and two squarings. Calling the plain products is as fast as inlining them, in half the code.
     #[inline(always)]
     pub fn plus_affine(self, [x2, y2]: Affine<F>, subtract: bool) -> Self {
         if y2 == F::ZERO {
             return self;
         }
-        let y2 = if subtract { -y2 } else { y2 };
+        let (x2, y2) = (x2.loosen(false), y2.loosen(subtract));
         if self.is_identity() {
-            return Self([x2, y2, F::ONE, F::ONE]);
+            return Self([x2, y2, Arithmetic::ONE, Arithmetic::ONE]);
         }
         let [x1, y1, zz, zzz] = self.0;
-        let p = x2 * zz - x1;
-        let r = y2 * zzz - y1;
-        if p == F::ZERO {
-            return if r == F::ZERO {
+        let p = x2.times(zz) - x1;
+        let r = y2.times(zzz) - y1;
+        if p.vanishes() {
+            return if r.vanishes() {
                 self.doubled()
             } else {
                 Self::IDENTITY
             };
         }
         let pp = p.squared();
-        let zz = zz * pp;
-        let q = x1 * pp;
-        let ppp = p * pp;
-        let zzz = zzz * ppp;
-        let x3 = r.squared() - ppp - q.doubled();
-        Self([x3, F::mul_sub(r, q - x3, y1, ppp), zz, zzz])
+        let zz = zz.times(pp);
+        let q = x1.times(pp);
+        let ppp = p.times(pp);
+        let zzz = zzz.times(ppp);
+        let x3 = r.squared() - ppp - q - q;
+        Self([x3, Arithmetic::mul_sub(r, q - x3, y1, ppp), zz, zzz])
     }
 
     /// `self + other`, in fourteen multiplications.
@@ -100,8 +117,8 @@ impl<F: Coordinate> Xyzz<F> {
         let (u, s) = (x1.times(zz2), y1.times(zzz2));
         let p = x2.times(zz1) - u;
         let r = y2.times(zzz1) - s;
-        if p == F::ZERO {
-            return if r == F::ZERO {
+        if p.vanishes() {
+            return if r.vanishes() {
                 self.doubled()
             } else {
                 Self::IDENTITY
@@ -109,7 +126,7 @@ impl<F: Coordinate> Xyzz<F> {
         }
         let pp = p.times(p);
         let (ppp, q) = (p.times(pp), u.times(pp));
-        let x3 = r.times(r) - ppp - q.doubled();
+        let x3 = r.times(r) - ppp - q - q;
         let y3 = r.times(q - x3) - s.times(ppp);
         Self([
             x3,
@@ -133,7 +150,7 @@ impl<F: Coordinate> Xyzz<F> {
     /// The same point, with `Z = ZZ`.
     #[inline(always)]
     pub fn to_jacobian(self) -> Jacobian<F> {
-        let [x, y, zz, zzz] = self.0;
+        let [x, y, zz, zzz] = self.coordinates();
         [x.times(zz), y.times(zzz), zz]
     }
 }

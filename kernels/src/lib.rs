@@ -7,6 +7,8 @@
 #![cfg_attr(target_arch = "nvptx64", feature(abi_ptx))]
 // Loops over register arrays are written with indices, which unroll to constants.
 #![allow(clippy::needless_range_loop)]
+// The fields have `+=` and its like only on the host.
+#![allow(clippy::assign_op_pattern)]
 
 /// Makes a kernel an entry of a PTX module; with two names, one entry for each group.
 macro_rules! export {

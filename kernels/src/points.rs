@@ -9,7 +9,7 @@ use crate::msm::{NO_DIGIT, Windows};
 /// Multiplies one base by a scalar for each thread, with an addition a window.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Multiply<'a, F> {
+pub struct Multiply<'a, F: Coordinate> {
     /// For each of the windows' buckets, the multiple of the base that it stands for.
     pub table: Slice<'a, Affine<F>>,
     /// The scalars.
@@ -47,7 +47,7 @@ export!("points": g1_multiply, g2_multiply = Multiply);
 /// Makes points affine. Each thread takes every `total`-th one, and inverts only their product.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Normalise<'a, F> {
+pub struct Normalise<'a, F: Coordinate> {
     /// The points.
     pub source: Slice<'a, Xyzz<F>>,
     /// Receives them. Meanwhile it holds the running products.
@@ -63,7 +63,7 @@ impl<F: Coordinate> Kernel for Normalise<'_, F> {
             if point.is_identity() {
                 F::ONE
             } else {
-                point.0[3]
+                point.coordinates()[3]
             }
         };
         let (mut index, mut product) = (thread.id(), F::ONE);
@@ -79,7 +79,7 @@ impl<F: Coordinate> Kernel for Normalise<'_, F> {
         while index > thread.id() {
             index -= thread.total();
             let point = self.source.load(index);
-            let [x, y, zz, _] = point.0;
+            let [x, y, zz, _] = point.coordinates();
             let over_zzz = inverse.times(self.target.load(index)[0]);
             inverse = inverse.times(denominator(point));
             let over_z = zz.times(over_zzz);
@@ -119,7 +119,7 @@ fn encoded_place<F: Coordinate>(i: usize) -> usize {
 /// Decodes uncompressed points in place, a thread each, and checks that they are on the curve.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Decode<'a, F> {
+pub struct Decode<'a, F: Coordinate> {
     /// The encodings, and then the points. A refused one is left as the identity.
     pub points: SliceMut<'a, Affine<F>>,
     /// Its one word is lowered to `first + i` for each point `i` that is refused.
@@ -173,7 +173,7 @@ export!("points": g1_decode, g2_decode = Decode);
 /// Replaces points by their uncompressed encodings, a thread each.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Encode<'a, F>(pub SliceMut<'a, Affine<F>>);
+pub struct Encode<'a, F: Coordinate>(pub SliceMut<'a, Affine<F>>);
 
 impl<F: Coordinate> Kernel for Encode<'_, F> {
     const THREADS: u32 = 128;

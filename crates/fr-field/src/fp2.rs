@@ -2,43 +2,40 @@
 
 use core::ops::{Add, Mul, Neg, Sub};
 
-use bytemuck::{Pod, Zeroable};
-
-use crate::limbs;
-use crate::montgomery::sub_wide;
-use crate::{Arithmetic, BaseModulus, Fp};
+use crate::{Arithmetic, BaseModulus, Fp, Loosen, Modulus, Residue};
 
 /// `c0 + c1 u`, where `u^2 = -1`.
 ///
 /// Products are function calls: a G2 addition with all of them inlined would fit neither a
 /// multiprocessor's instruction cache nor a thread's registers.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
-pub struct Fp2 {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fp2<M = BaseModulus> {
     /// The real part.
-    pub c0: Fp,
+    pub c0: Residue<12, M>,
     /// The coefficient of `u`.
-    pub c1: Fp,
+    pub c1: Residue<12, M>,
 }
 
-impl Fp2 {
-    /// `c0 + c1` as an integer, below `2 p`. A product of two such is below `4 p^2 < p R`.
-    #[inline(always)]
-    fn sum_of_parts(mut self) -> [u32; 12] {
-        limbs::add(&mut self.c0.0, &self.c1.0);
-        self.c0.0
-    }
-}
+// SAFETY: two fields of one type that is itself plain data.
+unsafe impl<M: Modulus<12>> bytemuck::Zeroable for Fp2<M> {}
+// SAFETY: as above.
+unsafe impl<M: Modulus<12>> bytemuck::Pod for Fp2<M> {}
 
-impl Arithmetic for Fp2 {
+impl<M: Modulus<12>> Arithmetic for Fp2<M> {
     const ZERO: Self = Self {
-        c0: Fp::ZERO,
-        c1: Fp::ZERO,
+        c0: Residue::ZERO,
+        c1: Residue::ZERO,
     };
     const ONE: Self = Self {
-        c0: Fp::ONE,
-        c1: Fp::ZERO,
+        c0: Residue::ONE,
+        c1: Residue::ZERO,
     };
+
+    #[inline(always)]
+    fn vanishes(self) -> bool {
+        self.c0.vanishes() && self.c1.vanishes()
+    }
 
     /// `(c0 + c1)(c0 - c1) + 2 c0 c1 u`.
     #[inline(always)]
@@ -49,7 +46,7 @@ impl Arithmetic for Fp2 {
         }
     }
 
-    /// Two whole products: sharing their reductions would take a second copy of the largest routine.
+    /// Two whole products: the base field has no room to add four of its own.
     #[inline(always)]
     fn mul_sub(a: Self, b: Self, c: Self, d: Self) -> Self {
         a * b - c * d
@@ -64,22 +61,37 @@ impl Arithmetic for Fp2 {
         }
     }
 
-    /// `a0 b0 - a1 b1 + ((a0 + a1)(b0 + b1) - a0 b0 - a1 b1) u`: three products, two reductions.
+    /// `a0 b0 - a1 b1 + (a0 b1 + a1 b0) u`: four products, two reductions.
     #[inline(never)]
     extern "C" fn times(self, other: Self) -> Self {
-        let real = limbs::product(&self.c0.0, &other.c0.0);
-        let imaginary = limbs::product(&self.c1.0, &other.c1.0);
-        let mut cross = limbs::product(&self.sum_of_parts(), &other.sum_of_parts());
-        limbs::sub(&mut cross, &real);
-        limbs::sub(&mut cross, &imaginary);
         Self {
-            c0: Fp::reduce(sub_wide::<12, BaseModulus>(real, imaginary)),
-            c1: Fp::reduce(cross),
+            c0: Residue::two_products::<true>(self.c0, other.c0, self.c1, other.c1),
+            c1: Residue::two_products::<false>(self.c0, other.c1, self.c1, other.c0),
         }
     }
 }
 
-impl Mul for Fp2 {
+impl Loosen for Fp2 {
+    type Loose = Fp2<BaseModulus<true>>;
+
+    #[inline(always)]
+    fn loosen(self, negate: bool) -> Self::Loose {
+        Fp2 {
+            c0: self.c0.loosen(negate),
+            c1: self.c1.loosen(negate),
+        }
+    }
+
+    #[inline(always)]
+    fn tighten(loose: Self::Loose) -> Self {
+        Self {
+            c0: Fp::tighten(loose.c0),
+            c1: Fp::tighten(loose.c1),
+        }
+    }
+}
+
+impl<M: Modulus<12>> Mul for Fp2<M> {
     type Output = Self;
 
     #[inline(always)]
@@ -88,7 +100,7 @@ impl Mul for Fp2 {
     }
 }
 
-impl Add for Fp2 {
+impl<M: Modulus<12>> Add for Fp2<M> {
     type Output = Self;
 
     #[inline(always)]
@@ -100,7 +112,7 @@ impl Add for Fp2 {
     }
 }
 
-impl Sub for Fp2 {
+impl<M: Modulus<12>> Sub for Fp2<M> {
     type Output = Self;
 
     #[inline(always)]
@@ -112,7 +124,7 @@ impl Sub for Fp2 {
     }
 }
 
-impl Neg for Fp2 {
+impl<M: Modulus<12>> Neg for Fp2<M> {
     type Output = Self;
 
     #[inline(always)]

@@ -17,9 +17,11 @@
 
 #[cfg(not(target_arch = "nvptx64"))]
 mod casts;
+mod factor;
 #[cfg(not(target_arch = "nvptx64"))]
 mod ff_traits;
 mod fp2;
+mod inverse;
 mod limbs;
 mod montgomery;
 mod prime;
@@ -28,6 +30,7 @@ use core::ops::{Add, Mul, Neg, Sub};
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use casts::SameBits;
+pub use factor::Factor;
 pub use fp2::Fp2;
 pub use prime::{BaseModulus, Fp, Fr, Modulus, Residue, ScalarModulus};
 
@@ -45,13 +48,16 @@ pub trait Arithmetic:
     /// The multiplicative identity.
     const ONE: Self;
 
-    /// `self * self`, for about three quarters of the cost.
+    /// Whether this is zero. A loose element can be zero without being equal to `ZERO`.
+    fn vanishes(self) -> bool;
+
+    /// `self * self`, for less than a product where the modulus leaves room.
     fn squared(self) -> Self;
 
-    /// `a * b - c * d`, with one reduction where there would be two.
+    /// `a * b - c * d`, with one reduction where the modulus leaves room.
     fn mul_sub(a: Self, b: Self, c: Self, d: Self) -> Self;
 
-    /// `1 / self`, or zero for zero. It costs several hundred multiplications.
+    /// `1 / self`, or zero for zero. It costs about twenty-five multiplications.
     fn inverse(self) -> Self;
 
     /// `self + self`.
@@ -67,4 +73,16 @@ pub trait Arithmetic:
     extern "C" fn times(self, other: Self) -> Self {
         self * other
     }
+}
+
+/// A field with a faster form for long computations, in which an element has two representatives.
+pub trait Loosen: Arithmetic {
+    /// The form whose residues are below twice the modulus. `==` compares its bits, not its values.
+    type Loose: Arithmetic + Send + Sync + core::fmt::Debug;
+
+    /// This element, or its negative, in that form.
+    fn loosen(self, negate: bool) -> Self::Loose;
+
+    /// The element that a loose one stands for.
+    fn tighten(loose: Self::Loose) -> Self;
 }

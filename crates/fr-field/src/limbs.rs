@@ -1,41 +1,86 @@
 //! Integers as little-endian 32-bit limbs.
 //!
-//! The device's multiplier is the scarce unit: a 32 x 32 + 64-bit step takes as long as two
-//! additions, which run beside it on another pipe. So these routines count multiplications.
 //! Lengths are constants once everything is inlined, and the loops unroll into registers.
 
 use simt::Chain;
 
-/// Room for a product in the largest field. Shorter products leave the top limbs zero.
-pub(crate) type Wide = [u32; 24];
-
-/// `a += b`, where `b` may be shorter. Returns the carry.
+/// `a + b`, modulo `2^(32 N)`.
 #[inline(always)]
-pub(crate) fn add(a: &mut [u32], b: &[u32]) -> u32 {
+pub(crate) fn add<const N: usize>(mut a: [u32; N], b: [u32; N]) -> [u32; N] {
     let mut chain = Chain::new();
-    for i in 0..a.len() {
-        a[i] = chain.add(a[i], if i < b.len() { b[i] } else { 0 });
+    for i in 0..N {
+        a[i] = chain.add(a[i], b[i]);
     }
-    chain.add(0, 0)
+    a
 }
 
-/// `a -= b`, where `b` may be shorter. Returns all ones after a borrow, otherwise zero.
+/// `a - b`, modulo `2^(32 N)`, and whether `a < b`.
 #[inline(always)]
-pub(crate) fn sub(a: &mut [u32], b: &[u32]) -> u32 {
+pub(crate) fn sub<const N: usize>(mut a: [u32; N], b: [u32; N]) -> ([u32; N], bool) {
     let mut chain = Chain::new();
-    for i in 0..a.len() {
-        a[i] = chain.sub(a[i], if i < b.len() { b[i] } else { 0 });
+    for i in 0..N {
+        a[i] = chain.sub(a[i], b[i]);
     }
-    chain.sub(0, 0)
+    (a, chain.sub(0, 0) != 0)
 }
 
-/// `a += b` if `mask` is all ones; nothing if it is zero.
+/// `a - b`, plus `modulus` if that is negative.
 #[inline(always)]
-pub(crate) fn add_masked(a: &mut [u32], b: &[u32], mask: u32) {
-    let mut chain = Chain::new();
-    for i in 0..a.len() {
-        a[i] = chain.add(a[i], if i < b.len() { b[i] & mask } else { 0 });
+pub(crate) fn sub_modulo<const N: usize>(a: [u32; N], b: [u32; N], modulus: [u32; N]) -> [u32; N] {
+    let ((mut difference, negative), mut chain) = (sub(a, b), Chain::new());
+    for i in 0..N {
+        difference[i] = chain.add_if(negative, difference[i], modulus[i]);
     }
+    difference
+}
+
+/// `x mod modulus`, for `x < 2 modulus`.
+#[inline(always)]
+pub(crate) fn reduce_once<const N: usize>(x: [u32; N], modulus: [u32; N]) -> [u32; N] {
+    let (mut reduced, below) = sub(x, modulus);
+    for i in 0..N {
+        reduced[i] = if below { x[i] } else { reduced[i] };
+    }
+    reduced
+}
+
+/// `2 x`, modulo `2^(32 N)`.
+#[inline(always)]
+pub(crate) const fn doubled<const N: usize>(x: [u32; N]) -> [u32; N] {
+    let (mut doubled, mut i) = (x, 0);
+    while i < N {
+        doubled[i] = x[i] << 1 | if i > 0 { x[i - 1] >> 31 } else { 0 };
+        i += 1;
+    }
+    doubled
+}
+
+/// `x 2^(32 N) mod p`, for `x < p`, by repeated doubling: slow, and for constants.
+pub(crate) const fn shifted<const N: usize>(mut x: [u32; N], p: [u32; N]) -> [u32; N] {
+    let mut doublings = 0;
+    while doublings < 32 * N {
+        let doubled = doubled(x);
+        let (mut reduced, mut i, mut borrow) = (x, 0, 0);
+        while i < N {
+            let difference = doubled[i] as i64 - p[i] as i64 + borrow;
+            (reduced[i], borrow) = (difference as u32, difference >> 32);
+            i += 1;
+        }
+        x = if borrow == 0 { reduced } else { doubled };
+        doublings += 1;
+    }
+    x
+}
+
+/// `-x`, modulo `2^(32 N)`, for an odd `x`.
+pub(crate) const fn negated<const N: usize>(mut x: [u32; N]) -> [u32; N] {
+    let mut i = 0;
+    while i < N {
+        x[i] = !x[i];
+        i += 1;
+    }
+    x[0] += 1;
+    x
 }
 
 /// A sum of limb products, kept as two integers: the products that start at even limbs, and those
@@ -43,15 +88,15 @@ pub(crate) fn add_masked(a: &mut [u32], b: &[u32], mask: u32) {
 ///
 /// Within one of them, a row's products lie end to end. Each is then a single multiply-add on an
 /// aligned register pair, with the carry flag joining them.
-pub(crate) struct Columns(pub(crate) [Wide; 2]);
+pub(crate) struct Columns(pub(crate) [[u32; 24]; 2]);
 
 impl Columns {
     pub(crate) const ZERO: Self = Self([[0; 24]; 2]);
 
     /// Adds `a[j] * b` at limb `row + j`, for `j = first, first + 2, ...`, continuing `chain`.
     ///
-    /// Rows must come in order. A run that ends with `a`'s top limb then lands on limbs that hold
-    /// at most a carry, and cannot overflow; any other run finds the next limb still empty.
+    /// The whole sum must stay below limb `row + a.len() + 1`. A run that ends with `a`'s top limb
+    /// then cannot overflow, and the carry of any other fits in the other integer's top limb.
     #[inline(always)]
     pub(crate) fn add_alternate(
         &mut self,
@@ -61,110 +106,45 @@ impl Columns {
         b: u32,
         row: usize,
     ) {
-        let sum = &mut self.0[(row + first) % 2];
+        let (mine, other) = ((row + first) % 2, (row + first + 1) % 2);
         for step in 0..(a.len() + 1 - first) / 2 {
-            let j = first + 2 * step;
+            let (j, sum) = (first + 2 * step, &mut self.0[mine]);
             let at = row + j;
             [sum[at], sum[at + 1]] = chain.mul_add(a[j], b, [sum[at], sum[at + 1]]);
             if j + 2 == a.len() {
-                sum[at + 2] = chain.add(0, 0);
+                self.0[other][at + 2] = chain.add(self.0[other][at + 2], 0);
             }
         }
     }
 
-    /// Adds `a[first..] * b` at limb `row + first`.
+    /// Adds `a[first..] * b` at limb `row + first`, under the same condition.
     #[inline(always)]
-    fn add_row(&mut self, a: &[u32], first: usize, b: u32, row: usize) {
-        if row == 0 {
-            // Nothing to add to, so nothing to carry.
-            for j in first..a.len() {
-                let product = u64::from(a[j]) * u64::from(b);
-                [self.0[j % 2][j], self.0[j % 2][j + 1]] = [product as u32, (product >> 32) as u32];
-            }
-        } else {
-            self.add_alternate(Chain::new(), a, first, b, row);
-            self.add_alternate(Chain::new(), a, first + 1, b, row);
-        }
+    pub(crate) fn add_row(&mut self, a: &[u32], first: usize, b: u32, row: usize) {
+        // The run that ends at the top goes first, while its last two limbs are still zero.
+        let to_top = (a.len() - 1 - first) % 2;
+        self.add_alternate(Chain::new(), a, first + to_top, b, row);
+        self.add_alternate(Chain::new(), a, first + 1 - to_top, b, row);
     }
 
+    /// `a[first..] * b` at limb `first`. With nothing to add to, there is nothing to carry.
     #[inline(always)]
-    fn total(self, len: usize) -> Wide {
-        let [mut even, odd] = self.0;
-        add(&mut even[1..len], &odd[1..len]);
-        even
-    }
-}
-
-/// `a * b` for `N`-limb factors, in `N^2` multiplications.
-#[inline(always)]
-fn schoolbook(a: &[u32], b: &[u32]) -> Wide {
-    let mut columns = Columns::ZERO;
-    for row in 0..b.len() {
-        columns.add_row(a, 0, b[row], row);
-    }
-    columns.total(2 * a.len())
-}
-
-/// `a * b` from three products of half the length, each made by `half_product` (Karatsuba):
-///
-/// `(a0 + a1 X)(b0 + b1 X) = a0 b0 + ((a0 + a1)(b0 + b1) - a0 b0 - a1 b1) X + a1 b1 X^2`
-macro_rules! karatsuba {
-    ($name:ident, $half_product:ident) => {
-        #[inline(always)]
-        #[allow(dead_code)]
-        fn $name(a: &[u32], b: &[u32]) -> Wide {
-            let (n, h) = (a.len(), a.len() / 2);
-            let (mut a_sum, mut b_sum) = ([0; 6], [0; 6]);
-            for i in 0..h {
-                (a_sum[i], b_sum[i]) = (a[i], b[i]);
-            }
-            let a_carry = add(&mut a_sum[..h], &a[h..]);
-            let b_carry = add(&mut b_sum[..h], &b[h..]);
-            let mut middle = $half_product(&a_sum[..h], &b_sum[..h]);
-            middle[n] = a_carry & b_carry;
-            add_masked(&mut middle[h..n + 1], &b_sum[..h], a_carry.wrapping_neg());
-            add_masked(&mut middle[h..n + 1], &a_sum[..h], b_carry.wrapping_neg());
-
-            let mut product = $half_product(&a[..h], &b[..h]);
-            sub(&mut middle[..n + 1], &product[..n]);
-            let high = $half_product(&a[h..], &b[h..]);
-            sub(&mut middle[..n + 1], &high[..n]);
-            for i in 0..n {
-                product[n + i] = high[i];
-            }
-            add(&mut product[h..2 * n], &middle[..n + 1]);
-            product
+    pub(crate) fn first_row(a: &[u32], first: usize, b: u32) -> Self {
+        let mut columns = Self::ZERO;
+        for j in first..a.len() {
+            let product = u64::from(a[j]) * u64::from(b);
+            [columns.0[j % 2][j], columns.0[j % 2][j + 1]] =
+                [product as u32, (product >> 32) as u32];
         }
-    };
-}
-karatsuba!(karatsuba, schoolbook);
-karatsuba!(karatsuba_twice, karatsuba);
+        columns
+    }
 
-/// `a * b`.
-#[inline(always)]
-pub(crate) fn product<const N: usize>(a: &[u32; N], b: &[u32; N]) -> Wide {
-    match option_env!("KARA") {
-        Some(s) if s.len() == 2 => karatsuba_twice(a, b),
-        Some(s) if s.len() == 1 => karatsuba(a, b),
-        _ => schoolbook(a, b),
+    /// The sum's `N` limbs from `first` on, with the carry from the `guard` limbs below.
+    #[inline(always)]
+    pub(crate) fn total<const N: usize>(&self, first: usize, guard: usize) -> [u32; N] {
+        let (mut total, mut chain) = ([0; N], Chain::new());
+        for at in first - guard..first + N {
+            total[at.saturating_sub(first)] = chain.add(self.0[0][at], self.0[1][at]);
+        }
+        total
     }
-}
-
-/// `a * a`, in `N (N + 1) / 2` multiplications: twice the products above the diagonal, and the
-/// diagonal.
-#[inline(always)]
-pub(crate) fn square<const N: usize>(a: &[u32; N]) -> Wide {
-    let mut columns = Columns::ZERO;
-    for row in 0..N - 1 {
-        columns.add_row(a, row + 1, a[row], row);
-    }
-    let above = columns.total(2 * N);
-    let mut square = above;
-    add(&mut square[1..2 * N], &above[1..2 * N]);
-    let mut chain = Chain::new();
-    for i in 0..N {
-        [square[2 * i], square[2 * i + 1]] =
-            chain.mul_add(a[i], a[i], [square[2 * i], square[2 * i + 1]]);
-    }
-    square
 }

@@ -1,100 +1,122 @@
-//! Reduction modulo a prime `p` of `N` limbs, with `R = 2^(32 N)` and `2 p < R`.
+//! Products modulo a prime `p` of `N` limbs, divided by `R = 2^(32 N)` (Montgomery).
+//!
+//! Each row adds one limb's worth of products, and then the multiple of `p` that clears the lowest
+//! limb left. On an H100 a 32 x 32 + 64-bit step takes four cycles and any other instruction adds
+//! about one more. So these routines count all instructions: Karatsuba's method saves a quarter of a
+//! product's multiplications, and loses more than that in additions.
 
 use simt::Chain;
 
 use crate::Modulus;
-use crate::limbs::{self, Columns, Wide};
+use crate::limbs::{self, Columns};
 
-/// `x mod p`, for `x < 2 p`.
-#[inline(always)]
-pub(crate) fn reduce_once<const N: usize, M: Modulus<N>>(x: [u32; N]) -> [u32; N] {
-    let mut reduced = x;
-    let borrow = limbs::sub(&mut reduced, &M::P);
-    for i in 0..N {
-        reduced[i] = if borrow == 0 { reduced[i] } else { x[i] };
-    }
-    reduced
+/// A reduction in progress.
+struct Reduction<const N: usize> {
+    columns: Columns,
+    /// The multiplier of each row so far.
+    multipliers: [u32; N],
 }
 
-/// `a - b mod p R`, for `a, b < p R`.
-#[inline(always)]
-pub(crate) fn sub_wide<const N: usize, M: Modulus<N>>(mut a: Wide, b: Wide) -> Wide {
-    let borrow = limbs::sub(&mut a[..2 * N], &b[..2 * N]);
-    limbs::add_masked(&mut a[N..2 * N], &M::P, borrow);
-    a
-}
-
-/// `t / R mod p`, for `t < p R` (Montgomery).
+/// Whether `p = 1 - 2^32 mod 2^64`, as the scalar modulus is.
 ///
-/// Row by row, it adds the multiple `m p` that clears the lowest limb left.
-#[inline(always)]
-pub(crate) fn reduce<const N: usize, M: Modulus<N>>(t: Wide) -> [u32; N] {
-    let mut columns = Columns::ZERO;
-    for i in 0..N {
-        columns.0[0][i] = t[i];
-    }
-    for row in 0..N {
-        let (here, there) = (row % 2, (row + 1) % 2);
-        let (mine, theirs) = (columns.0[here][row], columns.0[there][row]);
-        let lowest = mine.wrapping_add(theirs);
-        // Moves the whole limb to the integer whose products start at it. The carry belongs to the
-        // next limb, where the other integer's products start.
-        let gather = || {
-            let mut chain = Chain::new();
-            if row > 0 {
-                chain.add(mine, theirs);
-            }
-            chain
-        };
-        if M::P[0] == 1 && M::P[1] == u32::MAX {
-            // p = 1 - 2^32 mod 2^64, so m = -lowest and two limbs need no multiplier. The negation
-            // goes through the carry flag: ptxas 13.0 folds a plain one into the low halves of the
-            // multiply-adds, and then no longer fuses them with the high halves.
-            let mut chain = Chain::new();
-            let m = chain.sub(0, lowest);
-            let m_times_max = [lowest, chain.sub(m, 0)];
-
-            let mut chain = gather();
-            for i in 0..2 {
-                let limb = &mut columns.0[there][row + 1 + i];
-                *limb = chain.add(*limb, m_times_max[i]);
-            }
-            columns.add_alternate(chain, &M::P, 3, m, row);
-
-            let mut chain = Chain::new();
-            chain.add(lowest, m);
-            columns.0[here][row + 1] = chain.add(columns.0[here][row + 1], 0);
-            columns.add_alternate(chain, &M::P, 2, m, row);
-        } else {
-            let m = lowest.wrapping_mul(M::NEGATED_INVERSE);
-            columns.add_alternate(gather(), &M::P, 1, m, row);
-            columns.0[here][row] = lowest;
-            columns.add_alternate(Chain::new(), &M::P, 0, m, row);
-        }
-    }
-    let mut quotient = [0; N];
-    for i in 0..N {
-        quotient[i] = t[N + i];
-    }
-    limbs::add(&mut quotient, &columns.0[0][N..2 * N]);
-    limbs::add(&mut quotient, &columns.0[1][N..2 * N]);
-    reduce_once::<N, M>(quotient)
+/// Such a prime's multiple is subtracted. The multiplier is then the lowest limb itself, and adding
+/// that times `R - p`, whose low limbs are `2^32 - 1` and 0, just moves it up one limb. The
+/// multipliers times `R` are taken off at the end.
+const fn subtracts<const N: usize, M: Modulus<N>>() -> bool {
+    M::P[0] == 1 && M::P[1] == u32::MAX
 }
 
-/// `x R mod p`, for `x < p`, by repeated doubling: slow, and for constants.
-pub(crate) const fn shifted<const N: usize>(mut x: [u32; N], p: [u32; N]) -> [u32; N] {
-    let mut doublings = 0;
-    while doublings < 32 * N {
-        let (mut doubled, mut reduced) = (x, x);
-        let (mut i, mut borrow) = (0, 0);
-        while i < N {
-            doubled[i] = x[i] << 1 | if i > 0 { x[i - 1] >> 31 } else { 0 };
-            let difference = doubled[i] as i64 - p[i] as i64 + borrow;
-            (reduced[i], borrow) = (difference as u32, difference >> 32);
-            i += 1;
+impl<const N: usize> Reduction<N> {
+    #[inline(always)]
+    fn new(columns: Columns) -> Self {
+        Self {
+            columns,
+            multipliers: [0; N],
         }
-        x = if borrow == 0 { reduced } else { doubled };
-        doublings += 1;
     }
-    x
+
+    #[inline(always)]
+    fn clear<M: Modulus<N>>(&mut self, row: usize) {
+        let (columns, here, there) = (&mut self.columns, row % 2, (row + 1) % 2);
+        // Gathers the limb in the integer whose products start at it. The carry belongs to the next
+        // limb, where the other integer's products start.
+        let mut chain = Chain::new();
+        if row > 0 {
+            columns.0[here][row] = chain.add(columns.0[here][row], columns.0[there][row]);
+        }
+        let lowest = columns.0[here][row];
+        if subtracts::<N, M>() {
+            columns.0[there][row + 1] = chain.add(columns.0[there][row + 1], lowest);
+            columns.0[there][row + 2] = chain.add(columns.0[there][row + 2], 0);
+            columns.add_alternate(chain, &M::COMPLEMENT, 3, lowest, row);
+            columns.add_alternate(Chain::new(), &M::COMPLEMENT, 2, lowest, row);
+            self.multipliers[row] = lowest;
+        } else {
+            let multiplier = lowest.wrapping_mul(M::NEGATED_INVERSE);
+            columns.add_alternate(chain, &M::P, 1, multiplier, row);
+            columns.add_alternate(Chain::new(), &M::P, 0, multiplier, row);
+        }
+    }
+
+    /// The result, below the modulus's bound if what was added is below `p R`.
+    #[inline(always)]
+    fn finish<M: Modulus<N>>(self) -> [u32; N] {
+        let quotient = self.columns.total(N, 0);
+        match (subtracts::<N, M>(), M::LOOSE) {
+            (true, _) => limbs::sub_modulo(quotient, self.multipliers, M::P),
+            (false, false) => limbs::reduce_once(quotient, M::P),
+            (false, true) => quotient,
+        }
+    }
+}
+
+/// `(a b + c d + ...) / R mod p`. The first factors and `p` must add up to less than `R`.
+#[inline(always)]
+pub(crate) fn sum_of_products<const N: usize, M: Modulus<N>, const TERMS: usize>(
+    terms: [[[u32; N]; 2]; TERMS],
+) -> [u32; N] {
+    let mut reduction = Reduction::new(Columns::first_row(&terms[0][0], 0, terms[0][1][0]));
+    for row in 0..N {
+        for term in 0..TERMS {
+            if row + term > 0 {
+                reduction
+                    .columns
+                    .add_row(&terms[term][0], 0, terms[term][1][row], row);
+            }
+        }
+        reduction.clear::<M>(row);
+    }
+    reduction.finish::<M>()
+}
+
+/// `a a / R mod p`, for `2 a + p < R`. Row `i` is limb `i` times itself and twice the limbs above.
+#[inline(always)]
+pub(crate) fn square<const N: usize, M: Modulus<N>>(a: [u32; N]) -> [u32; N] {
+    let doubled = limbs::doubled(a);
+    let mut reduction = Reduction::new(Columns::ZERO);
+    for row in 0..N {
+        let mut factor = doubled;
+        factor[row] = a[row];
+        if row + 1 < N {
+            factor[row + 1] = a[row + 1] << 1;
+        }
+        match row {
+            0 => reduction.columns = Columns::first_row(&factor, 0, a[0]),
+            _ => reduction.columns.add_row(&factor, row, a[row], row),
+        }
+        reduction.clear::<M>(row);
+    }
+    reduction.finish::<M>()
+}
+
+/// `a / R mod p`; and for the scalar modulus, `a / p mod R`.
+#[inline(always)]
+pub(crate) fn reduce<const N: usize, M: Modulus<N>>(a: [u32; N]) -> ([u32; N], [u32; N]) {
+    let mut reduction = Reduction::new(Columns::ZERO);
+    reduction.columns.0[0][..N].copy_from_slice(&a);
+    for row in 0..N {
+        reduction.clear::<M>(row);
+    }
+    let multipliers = reduction.multipliers;
+    (reduction.finish::<M>(), multipliers)
 }

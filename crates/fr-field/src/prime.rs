@@ -3,21 +3,38 @@
 use core::marker::PhantomData;
 use core::ops::{Add, Mul, Neg, Sub};
 
-use crate::limbs::{self, Wide};
-use crate::{Arithmetic, montgomery};
+use simt::Chain;
+
+use crate::{Arithmetic, Loosen, inverse, limbs, montgomery};
 
 mod sealed {
     pub trait Limbs<const N: usize> {}
     impl Limbs<8> for super::ScalarModulus {}
-    impl Limbs<12> for super::BaseModulus {}
+    impl<const LOOSE: bool> Limbs<12> for super::BaseModulus<LOOSE> {}
 }
 
-/// One of the curve's two primes, in `N` 32-bit limbs.
+/// One of the curve's two primes, in `N` 32-bit limbs, and how far its residues are reduced.
 pub trait Modulus<const N: usize>:
     sealed::Limbs<N> + Copy + Eq + Send + Sync + core::fmt::Debug + 'static
 {
     /// The prime, lowest limb first.
     const P: [u32; N];
+
+    /// Whether residues are only kept below `2 P`, which spares each product a subtraction.
+    const LOOSE: bool = false;
+
+    /// What residues are kept below.
+    const BOUND: [u32; N] = if Self::LOOSE {
+        limbs::doubled(Self::P)
+    } else {
+        Self::P
+    };
+
+    /// Whether `8 P < 2^(32 N)`, which leaves room to add two products before reducing them.
+    const ROOMY: bool = Self::P[N - 1] >> 29 == 0;
+
+    /// `2^(32 N) - P`.
+    const COMPLEMENT: [u32; N] = limbs::negated(Self::P);
 
     /// `-1 / P mod 2^32`. The odd residues have exponent `2^30`, so the inverse is a power.
     const NEGATED_INVERSE: u32 = Self::P[0].wrapping_pow((1 << 30) - 1).wrapping_neg();
@@ -36,13 +53,14 @@ impl Modulus<8> for ScalarModulus {
 
 /// The prime `p` over which BLS12-381 is defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BaseModulus;
+pub struct BaseModulus<const LOOSE: bool = false>;
 
-impl Modulus<12> for BaseModulus {
+impl<const LOOSE: bool> Modulus<12> for BaseModulus<LOOSE> {
     const P: [u32; 12] = [
         0xffffaaab, 0xb9feffff, 0xb153ffff, 0x1eabfffe, 0xf6b0f624, 0x6730d2a0, 0xf38512bf,
         0x64774b84, 0x434bacd7, 0x4b1ba7b6, 0x397fe69a, 0x1a0111ea,
     ];
+    const LOOSE: bool = LOOSE;
 }
 
 /// The scalar field, of 255 bits.
@@ -51,7 +69,7 @@ pub type Fr = Residue<8, ScalarModulus>;
 /// The base field, of 381 bits.
 pub type Fp = Residue<12, BaseModulus>;
 
-/// An element `x` of a prime field, held as `x * 2^(32 N) mod P`, fully reduced.
+/// An element `x` of a prime field, held as `x * 2^(32 N) mod P`, below the modulus's bound.
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, Eq)]
 pub struct Residue<const N: usize, M>(pub(crate) [u32; N], PhantomData<M>);
@@ -63,40 +81,37 @@ unsafe impl<const N: usize, M: Modulus<N>> bytemuck::Zeroable for Residue<N, M> 
 unsafe impl<const N: usize, M: Modulus<N>> bytemuck::Pod for Residue<N, M> {}
 
 impl<const N: usize, M: Modulus<N>> Residue<N, M> {
-    const R_SQUARED: Self = Self::from_limbs(montgomery::shifted(Self::ONE.0, M::P));
+    const R_SQUARED: Self = Self::from_limbs(limbs::shifted(Self::ONE.0, M::P));
 
     #[inline(always)]
-    const fn from_limbs(limbs: [u32; N]) -> Self {
+    pub(crate) const fn from_limbs(limbs: [u32; N]) -> Self {
         Self(limbs, PhantomData)
-    }
-
-    /// The element for an integer below the modulus, at compile time.
-    pub(crate) const fn constant(integer: [u32; N]) -> Self {
-        Self::from_limbs(montgomery::shifted(integer, M::P))
     }
 
     /// The element for a small integer. It is slow unless the compiler evaluates it.
     pub const fn small(value: u32) -> Self {
         let mut integer = [0; N];
         integer[0] = value;
-        Self::constant(integer)
+        Self::from_limbs(limbs::shifted(integer, M::P))
     }
 
     /// The element for an integer, lowest limb first, if that is below the modulus.
     #[inline(always)]
     pub fn from_integer(integer: [u32; N]) -> Option<Self> {
-        let below = limbs::sub(&mut { integer }, &M::P) != 0;
-        below.then(|| Self::from_limbs(integer).times(Self::R_SQUARED))
+        limbs::sub(integer, M::P)
+            .1
+            .then(|| Self::from_limbs(integer).times(Self::R_SQUARED))
     }
 
     /// The integer below the modulus that this element stands for, lowest limb first.
     #[inline(always)]
     pub fn to_integer(self) -> [u32; N] {
-        let mut wide = [0; 24];
-        for i in 0..N {
-            wide[i] = self.0[i];
+        let integer = montgomery::reduce::<N, M>(self.0).0;
+        if M::LOOSE {
+            limbs::reduce_once(integer, M::P)
+        } else {
+            integer
         }
-        Self::reduce(wide).0
     }
 
     /// The integer of least magnitude that this element stands for: that magnitude, which is below
@@ -104,29 +119,25 @@ impl<const N: usize, M: Modulus<N>> Residue<N, M> {
     #[inline(always)]
     pub fn to_signed_integer(self) -> ([u32; N], bool) {
         let integer = self.to_integer();
-        let mut negated = M::P;
-        limbs::sub(&mut negated, &integer);
-        let negative = limbs::sub(&mut { negated }, &integer) != 0;
+        let negated = limbs::sub(M::P, integer).0;
+        let negative = limbs::sub(negated, integer).1;
         (if negative { negated } else { integer }, negative)
     }
 
-    /// This element to the power of an integer, given lowest limb first.
-    pub fn power(self, exponent: &[u32]) -> Self {
-        let mut result = Self::ONE;
-        // The length is hidden, or the PTX build would unroll hundreds of steps.
-        for bit in (0..32 * core::hint::black_box(exponent.len())).rev() {
-            result = result.times(result);
-            if exponent[bit / 32] >> (bit % 32) & 1 == 1 {
-                result = result.times(self);
-            }
-        }
-        result
-    }
-
-    /// The element for a product of residues, or any integer below `P * 2^(32 N)`.
+    /// `a b + c d`, or with `SUBTRACT`, `a b - c d`, for a modulus that is [`Modulus::ROOMY`].
+    ///
+    /// The sum is at most `2 BOUND^2 <= 8 P^2`, which is below `P 2^(32 N)`.
     #[inline(always)]
-    pub(crate) fn reduce(wide: Wide) -> Self {
-        Self::from_limbs(montgomery::reduce::<N, M>(wide))
+    pub(crate) fn two_products<const SUBTRACT: bool>(a: Self, b: Self, c: Self, d: Self) -> Self {
+        let c = if SUBTRACT {
+            limbs::sub(M::BOUND, c.0).0
+        } else {
+            c.0
+        };
+        Self::from_limbs(montgomery::sum_of_products::<N, M, 2>([
+            [a.0, b.0],
+            [c, d.0],
+        ]))
     }
 }
 
@@ -135,27 +146,57 @@ impl<const N: usize, M: Modulus<N>> Arithmetic for Residue<N, M> {
     const ONE: Self = Self::small(1);
 
     #[inline(always)]
+    fn vanishes(self) -> bool {
+        self == Self::ZERO || M::LOOSE && self == Self::from_limbs(M::P)
+    }
+
+    #[inline(always)]
     fn squared(self) -> Self {
-        Self::reduce(limbs::square(&self.0))
+        if M::ROOMY {
+            Self::from_limbs(montgomery::square::<N, M>(self.0))
+        } else {
+            self * self
+        }
     }
 
     #[inline(always)]
     fn mul_sub(a: Self, b: Self, c: Self, d: Self) -> Self {
-        Self::reduce(montgomery::sub_wide::<N, M>(
-            limbs::product(&a.0, &b.0),
-            limbs::product(&c.0, &d.0),
-        ))
+        if M::ROOMY {
+            Self::two_products::<true>(a, b, c, d)
+        } else {
+            a * b - c * d
+        }
     }
 
-    /// `self^(P - 2)`.
+    /// The residue is `x R`, and that of the inverse `R^2 / (x R)`.
+    #[inline(always)]
     fn inverse(self) -> Self {
-        let mut exponent = M::P;
-        limbs::sub(&mut exponent, &[2]);
-        self.power(&exponent)
+        inverse::quotient(
+            Self::R_SQUARED,
+            Self::from_limbs(limbs::reduce_once(self.0, M::P)),
+        )
     }
 }
 
-/// Written out, because the derived comparison calls `memcmp` and spills the limbs to memory.
+impl Loosen for Fp {
+    type Loose = Residue<12, BaseModulus<true>>;
+
+    #[inline(always)]
+    fn loosen(mut self, negate: bool) -> Self::Loose {
+        let mut chain = Chain::new();
+        for i in 0..12 {
+            self.0[i] = chain.sub_from_if(negate, self.0[i], BaseModulus::<false>::P[i]);
+        }
+        Residue::from_limbs(self.0)
+    }
+
+    #[inline(always)]
+    fn tighten(loose: Self::Loose) -> Self {
+        Self::from_limbs(limbs::reduce_once(loose.0, BaseModulus::<false>::P))
+    }
+}
+
+/// Compares bits. It is written out because the derived one calls `memcmp`, which spills the limbs.
 impl<const N: usize, M> PartialEq for Residue<N, M> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
@@ -171,9 +212,8 @@ impl<const N: usize, M: Modulus<N>> Add for Residue<N, M> {
     type Output = Self;
 
     #[inline(always)]
-    fn add(mut self, other: Self) -> Self {
-        limbs::add(&mut self.0, &other.0);
-        Self::from_limbs(montgomery::reduce_once::<N, M>(self.0))
+    fn add(self, other: Self) -> Self {
+        Self::from_limbs(limbs::reduce_once(limbs::add(self.0, other.0), M::BOUND))
     }
 }
 
@@ -181,10 +221,8 @@ impl<const N: usize, M: Modulus<N>> Sub for Residue<N, M> {
     type Output = Self;
 
     #[inline(always)]
-    fn sub(mut self, other: Self) -> Self {
-        let borrow = limbs::sub(&mut self.0, &other.0);
-        limbs::add_masked(&mut self.0, &M::P, borrow);
-        self
+    fn sub(self, other: Self) -> Self {
+        Self::from_limbs(limbs::sub_modulo(self.0, other.0, M::BOUND))
     }
 }
 
@@ -202,6 +240,6 @@ impl<const N: usize, M: Modulus<N>> Mul for Residue<N, M> {
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        Self::reduce(limbs::product(&self.0, &other.0))
+        Self::from_limbs(montgomery::sum_of_products::<N, M, 1>([[self.0, other.0]]))
     }
 }

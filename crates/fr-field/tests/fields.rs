@@ -2,7 +2,9 @@
 
 use blst::*;
 use ff::{Field, PrimeField};
-use fr_field::{Arithmetic, BaseModulus, Fp, Fp2, Fr, Modulus, Residue, SameBits, ScalarModulus};
+use fr_field::{
+    Arithmetic, BaseModulus, Factor, Fp, Fp2, Fr, Loosen, Modulus, Residue, SameBits, ScalarModulus,
+};
 use rand_chacha::ChaCha8Rng;
 use rand_core::{RngCore, SeedableRng};
 
@@ -73,11 +75,35 @@ where
     }
 }
 
+fn loose_agrees_with_tight<F: Loosen + std::fmt::Debug>(elements: &[F]) {
+    // Each element's two representatives: a negated zero is the modulus itself.
+    let modulus = F::ZERO.loosen(true);
+    let loose: Vec<_> = elements
+        .iter()
+        .flat_map(|&a| [(a, (-a).loosen(true)), (a, a.loosen(false) + modulus)])
+        .collect();
+    for (i, &(a, x)) in loose.iter().enumerate() {
+        assert_eq!(
+            (F::tighten(x.squared()), x.vanishes()),
+            (a.squared(), a == F::ZERO)
+        );
+        assert_eq!(F::tighten(x.inverse()), a.inverse());
+        for (j, &(b, y)) in loose.iter().enumerate() {
+            assert_eq!([x + y, x - y, x * y].map(F::tighten), [a + b, a - b, a * b]);
+            let ((c, z), (d, w)) = (loose[(i + j) % loose.len()], loose[i * j % loose.len()]);
+            assert_eq!(F::tighten(Arithmetic::mul_sub(x, y, z, w)), a * b - c * d);
+        }
+    }
+}
+
 #[test]
 fn fr_agrees_with_blst() {
     let elements = residues::<8, ScalarModulus>(&mut ChaCha8Rng::seed_from_u64(1));
     agrees_with_blst(&elements, [blst_fr_add, blst_fr_sub, blst_fr_mul]);
-    for a in elements {
+    for &a in &elements {
+        elements
+            .iter()
+            .for_each(|&b| assert_eq!(a * Factor::from(b), a * b));
         assert_eq!(a.to_repr(), blstrs::Scalar::from(a).to_repr());
         assert_eq!(Fr::from_integer(a.to_integer()), Some(a));
         let (magnitude, negative) = a.to_signed_integer();
@@ -93,6 +119,7 @@ fn fr_agrees_with_blst() {
 fn fp_agrees_with_blst() {
     let elements = residues::<12, BaseModulus>(&mut ChaCha8Rng::seed_from_u64(2));
     agrees_with_blst(&elements, [blst_fp_add, blst_fp_sub, blst_fp_mul]);
+    loose_agrees_with_tight(&elements);
 }
 
 #[test]
@@ -105,11 +132,12 @@ fn fp2_agrees_with_blst() {
         .chain(parts.windows(2).map(|c| Fp2 { c0: c[0], c1: c[1] }))
         .collect();
     agrees_with_blst(&elements, [blst_fp2_add, blst_fp2_sub, blst_fp2_mul]);
+    loose_agrees_with_tight(&elements);
 }
 
 #[test]
 fn a_modulus_is_not_an_element() {
     assert_eq!(Fr::from_integer(ScalarModulus::P), None);
-    assert_eq!(Fp::from_integer(BaseModulus::P), None);
+    assert_eq!(Fp::from_integer(<BaseModulus>::P), None);
     assert_eq!(Fp::from_integer([u32::MAX; 12]), None);
 }

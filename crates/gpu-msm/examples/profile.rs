@@ -1,7 +1,7 @@
 //! Times sums on GPU 0, kernel by kernel, and checks them.
 //!
-//! Each argument is `GROUP:LOG_LEN`, or `GROUP:LOG_LEN:WINDOWS` to override the cost model, such as
-//! `g1:24` or `g2:20:16`. Bases and scalars are resident, and the scalars uniform.
+//! Each argument is `GROUP:LOG_LEN`, or `GROUP:LOG_LEN:WINDOWS:HALVINGS` to override the cost model, such as
+//! `g1:24` or `g2:20:16:2`. Bases and scalars are resident, and the scalars uniform.
 
 use std::time::Instant;
 
@@ -72,6 +72,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             .map(str::parse)
             .transpose()?
             .and_then(Plan::with_windows);
+        let halvings = parts.next().map_or(Ok(0), str::parse)?;
+        let plan = plan.map(|plan| plan.with_halvings(halvings));
         match group {
             Some("g2") => profile::<G2Affine>(&stream, &case, len, plan)?,
             _ => profile::<G1Affine>(&stream, &case, len, plan)?,

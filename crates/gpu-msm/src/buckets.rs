@@ -2,7 +2,9 @@
 
 use gpu_device::{Arena, Error, Result, Slice, SliceMut, Stream};
 use kernels::curve::Xyzz;
-use kernels::msm::{Accumulate, Count, Fold, Gather, Merge, Scan, Scatter, Segments, Tiles};
+use kernels::msm::{
+    Accumulate, Addends, Count, Fold, Gather, Halve, Merge, Scan, Scatter, Segments, Span, Tiles,
+};
 
 use crate::{Plan, Point, Raw};
 
@@ -38,70 +40,138 @@ impl<'a, P: Point> Buckets<'a, P> {
             .ok_or(Error::WrongDevice)
     }
 
-    /// Adds one piece: `digits` holds a row for each window, and `targets` each column's base, or
-    /// nothing if the columns are the bases in order.
+    /// Room for `len` scalars' digits, a row for each window, and for the entries that replace them.
+    pub(crate) fn digits<'s>(
+        &self,
+        len: usize,
+        scratch: &mut Arena<'s>,
+    ) -> Result<SliceMut<'s, u32>> {
+        scratch.take(self.plan.slots(len))
+    }
+
+    /// Adds one piece: `digits` holds rows of `len`, and `targets` each column's base, or nothing if
+    /// the columns are the bases in order.
     pub(crate) fn add(
         &self,
         bases: Slice<'_, Raw<P>>,
+        len: usize,
         digits: SliceMut<'_, u32>,
         targets: Slice<'_, u32>,
         mut scratch: Arena<'_>,
     ) -> Result<()> {
+        let ends = scratch.take(self.plan.buckets())?;
+        self.sort(len, digits, targets, ends, scratch)?;
+        let step = self.plan.span::<P>(self.stream.device(), digits.len());
+        (0..digits.len()).step_by(step).try_for_each(|first| {
+            let entries = digits.slice(first..digits.len().min(first + step));
+            let span = Span {
+                ends: *ends,
+                first: first as u32,
+                limit: entries.len() as u32,
+                halvings: self.plan.halvings(),
+            };
+            self.add_span(span, Addends::bases(*entries, bases), scratch)
+        })
+    }
+
+    fn sort(
+        &self,
+        len: usize,
+        digits: SliceMut<'_, u32>,
+        targets: Slice<'_, u32>,
+        buckets: SliceMut<'_, u32>,
+        mut scratch: Arena<'_>,
+    ) -> Result<()> {
         let (stream, plan) = (&self.stream, &self.plan);
-        let row_len = digits.len() / plan.rows;
+        let (records, groups) = (scratch.take(plan.rows * len)?, scratch.take(plan.groups())?);
+        let (windows, group_bits, row_groups) =
+            (plan.windows, plan.group_bits(), plan.row_groups());
         let tiles = Tiles {
             digits,
             targets,
-            records: scratch.take(digits.len())?,
-            groups: scratch.take(plan.groups())?,
-            buckets: scratch.take(plan.buckets())?,
-            windows: plan.windows,
-            row_len: row_len as u32,
-            group_bits: plan.group_bits(),
-            row_groups: plan.row_groups(),
+            records,
+            groups,
+            buckets,
+            windows,
+            row_len: len as u32,
+            group_bits,
+            row_groups,
         };
-        self.sort(tiles)?;
+        let scan = |scan: Scan<'_>| stream.launch(scan.threads(), scan);
+        let whole = |counters| Scan {
+            counters,
+            run_starts: Slice::EMPTY,
+            totals: SliceMut::EMPTY,
+            padding_bits: 0,
+            span: groups.len() as u32,
+        };
+        let mut by_group = Scan {
+            counters: buckets,
+            run_starts: *groups,
+            totals: SliceMut::EMPTY,
+            padding_bits: plan.halvings(),
+            span: 1 << group_bits,
+        };
 
-        let threads = plan.threads::<P>(stream.device(), row_len);
+        stream.fill(groups, 0)?;
+        stream.launch(tiles.coarse_threads(plan.rows), Count::<false>(tiles))?;
+        scan(whole(groups))?;
+        stream.launch(tiles.coarse_threads(plan.rows), Scatter::<false>(tiles))?;
+
+        stream.fill(buckets, 0)?;
+        stream.launch(tiles.fine_threads(plan.rows), Count::<true>(tiles))?;
+        if plan.halvings() > 0 {
+            // Padding moves the groups from where the coarse level ended them.
+            let totals = scratch.take(groups.len())?;
+            scan(Scan { totals, ..by_group })?;
+            scan(whole(totals))?;
+            by_group.run_starts = *totals.split_at(1).1;
+            stream.fill(digits, 0xff)?;
+        }
+        scan(by_group)?;
+        stream.launch(tiles.fine_threads(plan.rows), Scatter::<true>(tiles))
+    }
+
+    fn add_span<'s>(
+        &self,
+        span: Span<'s>,
+        mut addends: Addends<'s, P::Field>,
+        mut scratch: Arena<'s>,
+    ) -> Result<()> {
+        let (stream, limit) = (&self.stream, span.limit as usize);
+        // Rounds take turns with two buffers.
+        let mut buffers = [SliceMut::EMPTY; 2];
+        for halvings in 1..=span.halvings {
+            let (buffer, coordinates) =
+                (&mut buffers[halvings as usize % 2], 2 * (limit >> halvings));
+            *buffer = if halvings <= 2 {
+                scratch.take(coordinates)?
+            } else {
+                buffer.slice(0..coordinates)
+            };
+            let halve = Halve {
+                addends,
+                sums: *buffer,
+                span: Span { halvings, ..span },
+                batch: Plan::HALVING_BATCH,
+            };
+            stream.launch(Plan::halving_threads::<P>(stream.device()), halve)?;
+            addends = Addends::sums(**buffer);
+        }
+
+        let threads = self.plan.adding_threads::<P>(stream.device(), limit);
         let segments = Segments {
-            ends: *tiles.buckets,
+            span,
             buckets: self.buckets,
             partials: scratch.take(threads)?,
             owners: scratch.take(threads)?,
         };
-        stream.launch(
-            threads,
-            Accumulate {
-                segments,
-                entries: *digits,
-                bases,
-            },
-        )?;
+        stream.launch(threads, Accumulate { segments, addends })?;
         let strides =
             std::iter::successors(Some(1), |stride| Some(stride * Merge::<P::Field>::FAN_IN));
         strides
             .take_while(|&stride| (stride as usize) < threads)
             .try_for_each(|stride| stream.launch(threads, Merge { segments, stride }))
-    }
-
-    fn sort(&self, tiles: Tiles<'_>) -> Result<()> {
-        let (stream, rows) = (&self.stream, self.plan.rows);
-        let scan = |counters: SliceMut<'_, u32>, span: usize| {
-            let scan = Scan {
-                counters,
-                run_ends: *tiles.groups,
-                span: span as u32,
-            };
-            stream.launch(scan.threads(), scan)
-        };
-        stream.fill(tiles.groups, 0)?;
-        stream.fill(tiles.buckets, 0)?;
-        stream.launch(tiles.coarse_threads(rows), Count::<false>(tiles))?;
-        scan(tiles.groups, tiles.groups.len())?;
-        stream.launch(tiles.coarse_threads(rows), Scatter::<false>(tiles))?;
-        stream.launch(tiles.fine_threads(rows), Count::<true>(tiles))?;
-        scan(tiles.buckets, 1 << tiles.group_bits)?;
-        stream.launch(tiles.fine_threads(rows), Scatter::<true>(tiles))
     }
 
     /// Waits for the result. For each bank in turn: for each bit of a bucket's index, the sum of the

@@ -20,6 +20,7 @@
 #![forbid(unsafe_code)]
 
 mod buckets;
+mod cost;
 mod density;
 pub mod encoding;
 mod fixed_base;
@@ -27,6 +28,7 @@ mod msm;
 mod plan;
 mod point;
 mod sum;
+mod tuning;
 
 pub use density::Density;
 pub use fixed_base::FixedBase;
@@ -37,6 +39,7 @@ pub use msm::{Bases, Msm, Scalars};
 pub use plan::Plan;
 pub use point::{Point, Points, Raw};
 pub use sum::{BitSums, Chunk, Sum};
+pub use tuning::{BadTuning, Tuning};
 
 /// Has the driver compile the kernels for sums, which it otherwise does when they are first needed.
 pub fn preload(device: &gpu_device::Device) -> Result<()> {

@@ -5,15 +5,16 @@ use fr_field::{Fr, SameBits};
 use gpu_device::{Arena, Buffer, Error, Relay, Result, Slice, SliceMut, Stream};
 use pinned_mem::Ring;
 
+use crate::plan::even_share;
 use crate::sum::MAX_LEN;
-use crate::{BitReversed, Chunk, Natural, Plan, Point, Points, Raw, Sum};
+use crate::{BitReversed, Chunk, Natural, Plan, Point, Points, Raw, Sum, Tuning};
 
 /// Host data goes in about this many chunks, so that little time passes before the first arrives.
 const HOST_CHUNKS: usize = 8;
 const MIN_HOST_CHUNK: usize = 1 << 18;
 
 /// More scalars at once than this gain almost nothing, and each takes some 150 bytes of scratch.
-const MAX_PIECE: usize = 1 << 25;
+const MAX_PIECE: usize = 1 << 26;
 
 /// A sum's bases.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +67,7 @@ pub struct Msm {
     /// The way for host data, once there has been some.
     transport: Option<(Relay, Ring)>,
     plan: Option<Plan>,
+    tuning: Tuning,
 }
 
 impl Msm {
@@ -76,12 +78,18 @@ impl Msm {
             memory: None,
             transport: None,
             plan: None,
+            tuning: Tuning::default(),
         }
     }
 
     /// Uses `plan` for every sum, or with `None` goes back to choosing one for each.
     pub fn set_plan(&mut self, plan: Option<Plan>) {
         self.plan = plan;
+    }
+
+    /// Prefers measured plans to the cost model's, where they fit in memory.
+    pub fn set_tuning(&mut self, tuning: Tuning) {
+        self.tuning = tuning;
     }
 
     /// The sum of `scalars[i] * bases[i]`. The two must be equally long.
@@ -104,20 +112,24 @@ impl Msm {
 
         let (device, streamed_bytes) = (stream.device(), host_base_bytes + host_scalar_bytes);
         let budget = device.available_bytes()? + self.memory.as_ref().map_or(0, Buffer::len);
-        let plan = self
-            .plan
-            .unwrap_or_else(|| Plan::for_scalars::<P>(len, budget / 2));
-        let bytes_for = |chunk: usize| {
-            let slots = [host_base_bytes, host_scalar_bytes]
-                .map(|each| Arena::bytes_for::<u8>(2 * chunk * each));
-            plan.bucket_bytes::<P>() + plan.scratch_bytes::<P>(device, chunk) + slots[0] + slots[1]
-        };
         let wanted = if streamed_bytes == 0 {
             len
         } else {
             len.div_ceil(HOST_CHUNKS).max(MIN_HOST_CHUNK)
         };
         let mut chunk_len = wanted.min(len).clamp(1, MAX_PIECE);
+        let tuned = self.tuning.get::<P>(len).filter(|plan| {
+            plan.bucket_bytes::<P>() + plan.scratch_bytes::<P>(device, chunk_len) <= budget
+        });
+        let plan = self
+            .plan
+            .or(tuned)
+            .unwrap_or_else(|| Plan::fastest::<P>(device, len, chunk_len, budget));
+        let bytes_for = |chunk: usize| {
+            let slots = [host_base_bytes, host_scalar_bytes]
+                .map(|each| Arena::bytes_for::<u8>(2 * chunk * each));
+            plan.bucket_bytes::<P>() + plan.scratch_bytes::<P>(device, chunk) + slots[0] + slots[1]
+        };
         while chunk_len > 1 && bytes_for(chunk_len) > budget {
             chunk_len = chunk_len.div_ceil(2);
         }
@@ -153,7 +165,7 @@ impl Msm {
         };
         let (relay, ring) = self.transport.insert(transport);
 
-        let chunk_len = len.div_ceil(len.div_ceil(chunk_len).max(1)).max(1);
+        let chunk_len = even_share(len, chunk_len);
         for first in (0..len).step_by(chunk_len) {
             let range = first..len.min(first + chunk_len);
             let slot = |slot: usize| slot * chunk_len..slot * chunk_len + range.len();

@@ -1,88 +1,104 @@
-//! Choosing windows, and sizing what follows from them.
+//! A sum's windows and rounds of halving, and the memory that follows from them.
 
 use gpu_device::{Arena, Device, Error, Kernel, Result};
 use kernels::curve::{Jacobian, Xyzz};
-use kernels::msm::{Accumulate, Record, Segments, Tiles, Windows};
+use kernels::msm::{Accumulate, Halve, Record, Segments, Tiles, Windows};
 
-use crate::Point;
+use crate::{Point, Raw};
 
 /// The fewest and the most windows: 24 bits wide, and 3.
-const WINDOW_COUNTS: std::ops::RangeInclusive<u32> = 11..=85;
+pub(crate) const WINDOW_COUNTS: std::ops::RangeInclusive<u32> = 11..=85;
 
-/// What a bucket costs, in additions of a base: two full additions of 14 multiplications to reduce
-/// it, against a little over 9, and its trips through memory.
-const BUCKET_COST: f64 = 4.0;
-
-/// The most digits that are sorted at once. Positions among them are counted in 32 bits.
+/// The most digits that are sorted at once. With their padding they are counted in 32 bits.
 const MAX_ENTRIES: usize = 1 << 30;
+
+/// The most bytes of points that are halved at once, for each multiprocessor. Less would leave a
+/// thread too few additions to each inversion.
+const SPAN_BYTES: usize = 48 << 20;
 
 /// A thread's segment should be at least this long before a launch takes more than one wave of
 /// threads, each of which leaves a partial to merge. More waves even out the multiprocessors.
 const SEGMENT_LEN: usize = 256;
 const MAX_WAVES: usize = 4;
 
-/// How a sum's buckets are laid out, and so how much memory it takes.
+/// How a sum is computed, and so how much memory it takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Plan {
     pub(crate) windows: Windows,
     /// Digits for each scalar.
     pub(crate) rows: usize,
     pub(crate) bank_bits: u32,
-    pub(crate) banks: usize,
+    banks: usize,
     /// The logarithm of the most buckets that one row can reach.
     row_bits: u32,
+    halvings: u32,
+}
+
+/// The threads of `K` that `device` holds at once.
+fn wave<K: Kernel>(device: &Device) -> usize {
+    device.info().multiprocessors * (K::RESIDENT_BLOCKS * K::THREADS) as usize
 }
 
 impl Plan {
     /// The most bitmaps that one [`BitSums`](crate::BitSums) takes.
     pub const MAX_BITMAPS: usize = 23;
 
-    /// The fastest plan for `len` scalars whose buckets fit in `bucket_budget` bytes, or else the
-    /// smallest there is.
-    pub fn for_scalars<P: Point>(len: usize, bucket_budget: usize) -> Self {
-        let cost = |plan: &Self| (plan.rows * len) as f64 + BUCKET_COST * plan.buckets() as f64;
-        let plans = WINDOW_COUNTS.map(Self::with_windows_unchecked);
-        let fitting = plans.filter(|plan| plan.bucket_bytes::<P>() <= bucket_budget);
-        fitting
-            .min_by(|a, b| cost(a).total_cmp(&cost(b)))
-            .unwrap_or(Self::with_windows_unchecked(*WINDOW_COUNTS.end()))
-    }
+    /// The most rounds of halving.
+    pub const MAX_HALVINGS: u32 = 4;
+
+    /// Affine additions to an inversion, which costs about as much as four of them.
+    pub(crate) const HALVING_BATCH: u32 = 240;
 
     /// The plan that cuts scalars into `count` windows, from 11 to 85.
     pub fn with_windows(count: u32) -> Option<Self> {
-        WINDOW_COUNTS
-            .contains(&count)
-            .then(|| Self::with_windows_unchecked(count))
+        WINDOW_COUNTS.contains(&count).then(|| {
+            let windows = Windows::new(count);
+            let (bank_bits, row_bits) = (windows.bank_bits(), windows.bits(0) - 1);
+            let banks = (windows.first_bucket(count) >> bank_bits) as usize;
+            Self {
+                windows,
+                rows: count as usize,
+                bank_bits,
+                banks,
+                row_bits,
+                halvings: 0,
+            }
+        })
     }
 
-    fn with_windows_unchecked(count: u32) -> Self {
-        let windows = Windows::new(count);
-        let (bank_bits, row_bits) = (windows.bank_bits(), windows.bits(0) - 1);
+    /// This plan with `rounds` of batched affine additions, or as many as there can be.
+    ///
+    /// Each round halves the points left for the buckets, at two thirds of the arithmetic and three
+    /// times the memory traffic. It pays where buckets are full and memory is fast.
+    pub fn with_halvings(self, rounds: u32) -> Self {
         Self {
-            windows,
-            rows: count as usize,
-            bank_bits,
-            banks: (windows.first_bucket(count) >> bank_bits) as usize,
-            row_bits,
+            halvings: rounds.min(Self::MAX_HALVINGS),
+            ..self
         }
     }
 
     /// The plan for [`BitSums`](crate::BitSums) of `count` bitmaps: one row, and `2^count` buckets.
     pub fn for_bitmaps(count: usize) -> Result<Self> {
         Error::check_limit("the number of bitmaps in one sum", Self::MAX_BITMAPS, count)?;
-        let bits = count as u32;
+        let (windows, bits) = (Windows::new(*WINDOW_COUNTS.end()), count as u32);
         Ok(Self {
-            windows: Windows::new(*WINDOW_COUNTS.end()),
+            windows,
             rows: 1,
             bank_bits: bits,
             banks: 1,
             row_bits: bits,
+            halvings: 0,
         })
     }
 
     /// How many additions each full-width scalar takes.
     pub fn windows(&self) -> usize {
         self.rows
+    }
+
+    /// The rounds of batched affine additions.
+    pub fn halvings(&self) -> u32 {
+        self.halvings
     }
 
     /// The memory that a sum keeps from start to finish.
@@ -94,12 +110,22 @@ impl Plan {
     /// for one scalar, it takes them in pieces.
     pub fn scratch_bytes<P: Point>(&self, device: &Device, len: usize) -> usize {
         let len = len.clamp(1, self.max_piece());
-        let (entries, threads) = (self.rows * len, self.threads::<P>(device, len));
-        let words =
-            [entries, len, self.groups(), self.buckets(), threads].map(Arena::bytes_for::<u32>);
-        let sorting = words.iter().sum::<usize>() + Arena::bytes_for::<Record>(entries);
-        let adding = sorting + Arena::bytes_for::<Xyzz<P::Field>>(threads);
-        adding.max(Arena::bytes_for::<Jacobian<P::Field>>(self.bit_sums()))
+        let span = self.slots(len).min(self.max_span::<P>(device));
+        let threads = self.adding_threads::<P>(device, span);
+        let kept: usize = [self.slots(len), len, self.buckets()]
+            .map(Arena::bytes_for::<u32>)
+            .iter()
+            .sum();
+        let sorting = Arena::bytes_for::<Record>(self.rows * len)
+            + Arena::bytes_for::<u32>(self.groups())
+            + Arena::bytes_for::<u32>(self.groups());
+        let halving: usize = (1..=self.halvings.min(2))
+            .map(|round| Arena::bytes_for::<Raw<P>>(span >> round))
+            .sum();
+        let adding = halving
+            + Arena::bytes_for::<Xyzz<P::Field>>(threads)
+            + Arena::bytes_for::<u32>(threads);
+        (kept + sorting.max(adding)).max(Arena::bytes_for::<Jacobian<P::Field>>(self.bit_sums()))
     }
 
     /// The length of the equal pieces in which `len` scalars fit into `scratch` bytes.
@@ -119,17 +145,36 @@ impl Plan {
         let (mut fits, mut too_long) = (1, len.min(self.max_piece()) + 1);
         while fits + 1 < too_long {
             let middle = fits.midpoint(too_long);
-            *if self.scratch_bytes::<P>(device, middle) <= scratch {
-                &mut fits
+            if self.scratch_bytes::<P>(device, middle) <= scratch {
+                fits = middle;
             } else {
-                &mut too_long
-            } = middle;
+                too_long = middle;
+            }
         }
-        Ok(len.div_ceil(len.div_ceil(fits).max(1)).max(1))
+        Ok(even_share(len, fits))
     }
 
     fn max_piece(&self) -> usize {
         MAX_ENTRIES / self.rows
+    }
+
+    /// The most entries that `len` scalars give, with every bucket's padding.
+    pub(crate) fn slots(&self, len: usize) -> usize {
+        let (entries, unit) = (self.rows * len, 1 << self.halvings);
+        (entries + entries.min(self.buckets()) * (unit - 1)).next_multiple_of(unit)
+    }
+
+    fn max_span<P: Point>(&self, device: &Device) -> usize {
+        if self.halvings == 0 {
+            usize::MAX
+        } else {
+            SPAN_BYTES * device.info().multiprocessors / size_of::<P>()
+        }
+    }
+
+    /// How many of `slots` entries are added in one go.
+    pub(crate) fn span<P: Point>(&self, device: &Device, slots: usize) -> usize {
+        even_share(slots, self.max_span::<P>(device)).next_multiple_of(1 << self.halvings)
     }
 
     pub(crate) fn buckets(&self) -> usize {
@@ -143,7 +188,7 @@ impl Plan {
 
     /// The sort's two levels share a row's bits evenly.
     pub(crate) fn group_bits(&self) -> u32 {
-        self.row_bits / 2
+        self.row_bits.div_ceil(2)
     }
 
     pub(crate) fn groups(&self) -> usize {
@@ -154,17 +199,21 @@ impl Plan {
         Tiles::BINS.min(1 << (self.row_bits - self.group_bits()))
     }
 
-    /// The threads that add `len` scalars' entries: whole waves, unless they are too few for one.
-    pub(crate) fn threads<P: Point>(&self, device: &Device, len: usize) -> usize {
-        let (entries, block) = (self.rows * len, Accumulate::<P::Field>::THREADS as usize);
-        let wave = device.info().multiprocessors
-            * Accumulate::<P::Field>::RESIDENT_BLOCKS as usize
-            * block;
-        let waves = (entries / (wave * SEGMENT_LEN)).clamp(1, MAX_WAVES);
-        (waves * wave).min(
-            entries
-                .div_ceil(Segments::<P::Field>::MIN_LEN as usize)
-                .next_multiple_of(block),
-        )
+    /// The threads that halve a span: one wave, since each pays for an inversion.
+    pub(crate) fn halving_threads<P: Point>(device: &Device) -> usize {
+        wave::<Halve<P::Field>>(device)
     }
+
+    /// The threads that add what is left of a span: whole waves, unless they are too few for one.
+    pub(crate) fn adding_threads<P: Point>(&self, device: &Device, span: usize) -> usize {
+        let (entries, wave) = (span >> self.halvings, wave::<Accumulate<P::Field>>(device));
+        let waves = (entries / (wave * SEGMENT_LEN)).clamp(1, MAX_WAVES);
+        let useful = entries.div_ceil(Segments::<P::Field>::MIN_LEN as usize);
+        (waves * wave).min(useful.next_multiple_of(Accumulate::<P::Field>::THREADS as usize))
+    }
+}
+
+/// The length of the fewest equal parts of `len` that are at most `most` long.
+pub(crate) fn even_share(len: usize, most: usize) -> usize {
+    len.div_ceil(len.div_ceil(most).max(1)).max(1)
 }

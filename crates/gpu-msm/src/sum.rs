@@ -143,7 +143,7 @@ impl<'a, P: Point> Sum<'a, P> {
     ) -> Result<()> {
         let Buckets { stream, plan, .. } = &self.0;
         stream.device().check_owns(scalars)?;
-        let digits = scratch.take(plan.rows * taken.len())?;
+        let digits = self.0.digits(taken.len(), &mut scratch)?;
         let targets = if positions.is_empty() {
             SliceMut::EMPTY
         } else {
@@ -166,7 +166,8 @@ impl<'a, P: Point> Sum<'a, P> {
             reversed_bits,
         };
         stream.launch(taken.len(), recode)?;
-        self.0.add(chunk.points, digits, *targets, scratch)
+        self.0
+            .add(chunk.points, taken.len(), digits, *targets, scratch)
     }
 
     /// The sum of all that was added.
@@ -236,7 +237,7 @@ impl<'a, P: Point> BitSums<'a, P> {
             .try_for_each(|piece| {
                 let (mut scratch, positions) = (scratch, density.positions(piece.range()));
                 let (digits, selection) = (
-                    scratch.take(piece.points.len())?,
+                    self.0.digits(piece.points.len(), &mut scratch)?,
                     piece.selection(Some(density)),
                 );
                 stream.launch(
@@ -250,7 +251,13 @@ impl<'a, P: Point> BitSums<'a, P> {
                         first: positions.start as u32,
                     },
                 )?;
-                self.0.add(piece.points, digits, Slice::EMPTY, scratch)
+                self.0.add(
+                    piece.points,
+                    piece.points.len(),
+                    digits,
+                    Slice::EMPTY,
+                    scratch,
+                )
             })
     }
 

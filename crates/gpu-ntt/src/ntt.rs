@@ -89,7 +89,7 @@ impl Storage for &mut [Scalar] {
 impl Ntt {
     /// The most device memory that the tables of one transform of `len` elements take.
     pub fn plan_bytes(len: usize) -> usize {
-        (3 * len + 512).min(5 << 18 | 1 << 12) * size_of::<Fr>()
+        (3 * len + 1024).min(5 << 18 | 1 << 12) * size_of::<Fr>()
     }
 
     /// Transforms that run on `stream`, in order with its other work.

@@ -2,7 +2,7 @@
 
 use blstrs::Scalar;
 use ff::{Field, PrimeField};
-use fr_field::Fr;
+use fr_field::{Factor, Fr};
 use gpu_device::{Buffer, Slice, SliceMut, Stream};
 use kernels::ntt::{Pass, PassTables, Powers, TILE_BITS};
 
@@ -34,7 +34,7 @@ struct Step {
 #[derive(Debug)]
 pub(crate) struct Plan {
     pub(crate) key: Key,
-    twiddles: Buffer<Fr>,
+    twiddles: Buffer<Factor>,
     /// From the top digit down.
     steps: Vec<Step>,
 }
@@ -180,12 +180,18 @@ impl Plan {
             });
             high_bits += digit_bits;
         }
-        let twiddles = Table {
-            high_bits: TILE_BITS - 1,
-            twist: root_of(TILE_BITS),
-            ..Table::ONES
-        }
-        .build(stream)?;
+        let powers =
+            std::iter::successors(Some((Scalar::ONE, root_of(TILE_BITS))), |&(power, root)| {
+                Some((power * root, root))
+            });
+        let powers: Vec<_> = powers
+            .take(1 << (TILE_BITS - 1))
+            .map(|(power, _)| Factor::from(Fr::from(power)))
+            .collect();
+        let twiddles: Vec<_> = (0..powers.len() as u32)
+            .map(|i| powers[kernels::reverse_bits(i, TILE_BITS - 1) as usize])
+            .collect();
+        let twiddles = stream.buffer_from(&twiddles)?;
         Ok(Self {
             key,
             twiddles,

@@ -38,6 +38,30 @@ impl Chain {
         }
     }
 
+    #[inline(always)]
+    pub fn add_if(&mut self, condition: bool, a: u32, b: u32) -> u32 {
+        match core::mem::replace(&mut self.flag, true) {
+            false => crate::ptx::add_cc_if(condition, a, b),
+            true => crate::ptx::addc_cc_if(condition, a, b),
+        }
+    }
+
+    #[inline(always)]
+    pub fn sub_from_if(&mut self, condition: bool, a: u32, b: u32) -> u32 {
+        match core::mem::replace(&mut self.flag, true) {
+            false => crate::ptx::sub_from_cc_if(condition, a, b),
+            true => crate::ptx::subc_from_cc_if(condition, a, b),
+        }
+    }
+
+    #[inline(always)]
+    pub fn mul_add_low(&mut self, a: u32, b: u32, addend: u32) -> u32 {
+        match core::mem::replace(&mut self.flag, true) {
+            false => a.wrapping_mul(b).wrapping_add(addend),
+            true => crate::ptx::madc_lo(a, b, addend),
+        }
+    }
+
     /// ptxas fuses the two adjacent halves into one `IMAD.WIDE`.
     #[inline(always)]
     pub fn mul_add(&mut self, a: u32, b: u32, [low, high]: [u32; 2]) -> [u32; 2] {
@@ -65,6 +89,24 @@ impl Chain {
         let difference;
         (difference, self.flag) = a.borrowing_sub(b, self.flag);
         difference
+    }
+
+    /// `a + b + carry` if `condition` holds, otherwise `a`. A whole chain must share one condition.
+    #[inline(always)]
+    pub fn add_if(&mut self, condition: bool, a: u32, b: u32) -> u32 {
+        self.add(a, b & u32::from(condition).wrapping_neg())
+    }
+
+    /// `b - a - borrow` if `condition` holds, otherwise `a`. A whole chain must share one condition.
+    #[inline(always)]
+    pub fn sub_from_if(&mut self, condition: bool, a: u32, b: u32) -> u32 {
+        if condition { self.sub(b, a) } else { a }
+    }
+
+    /// The low word of `a * b + addend + carry`. It is a chain's last step.
+    #[inline(always)]
+    pub fn mul_add_low(&mut self, a: u32, b: u32, addend: u32) -> u32 {
+        self.add(a.wrapping_mul(b), addend)
     }
 
     /// `a * b + addend + carry`, where the addend and the result are two words, low one first.

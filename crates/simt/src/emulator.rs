@@ -133,9 +133,6 @@ pub(crate) mod machine {
     }
 
     #[inline(always)]
-    pub(crate) fn prefetch(_: u64, _: usize) {}
-
-    #[inline(always)]
     pub(crate) unsafe fn load<T: Pod>(address: u64) -> T {
         // SAFETY: the caller vouches for the address.
         unsafe { (address as *const T).read() }

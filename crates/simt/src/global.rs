@@ -125,12 +125,6 @@ impl<'a, T: Pod> Slice<'a, T> {
         // SAFETY: `element` gives an aligned address in live memory of the running device.
         unsafe { machine::load(self.element(index)) }
     }
-
-    /// Starts to bring an element into the device's cache. For kernels only.
-    #[inline(always)]
-    pub fn prefetch(&self, index: usize) {
-        machine::prefetch(self.element(index), size_of::<T>());
-    }
 }
 
 impl<'a, T: Pod> SliceMut<'a, T> {

@@ -31,7 +31,7 @@ pub trait Kernel: Copy {
     const THREADS: u32;
     /// Blocks that a multiprocessor should hold at once. This caps each thread's registers.
     const RESIDENT_BLOCKS: u32 = 1;
-    /// Bytes of shared memory in a block, at most 48 KiB.
+    /// Bytes of shared memory in a block, at most 64 KiB: all that the oldest supported cards have.
     const SHARED_BYTES: u32 = 0;
 
     /// The body of one thread.

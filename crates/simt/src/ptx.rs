@@ -37,6 +37,32 @@ with_carry! {
     mad_lo_cc(a, b, c) = "mad.lo.cc.u32";
     madc_lo_cc(a, b, c) = "madc.lo.cc.u32";
     madc_hi_cc(a, b, c) = "madc.hi.cc.u32";
+    madc_lo(a, b, c) = "madc.lo.u32";
+}
+
+/// The same under a predicate, which costs nothing where a mask or a choice costs an instruction.
+macro_rules! with_carry_if {
+    ($($name:ident = $instruction:literal;)*) => {$(
+        #[inline(always)]
+        pub(crate) fn $name(condition: bool, mut a: u32, b: u32) -> u32 {
+            // SAFETY: touches only its registers and the carry flag, which LLVM does not use.
+            unsafe {
+                asm!(
+                    concat!("{{ .reg .pred p; setp.ne.u32 p, {c}, 0; @p ", $instruction, "; }}"),
+                    a = inout(reg32) a, b = in(reg32) b, c = in(reg32) u32::from(condition),
+                    options(nomem, nostack),
+                );
+            }
+            a
+        }
+    )*};
+}
+
+with_carry_if! {
+    add_cc_if = "add.cc.u32 {a}, {a}, {b}";
+    addc_cc_if = "addc.cc.u32 {a}, {a}, {b}";
+    sub_from_cc_if = "sub.cc.u32 {a}, {b}, {a}";
+    subc_from_cc_if = "subc.cc.u32 {a}, {b}, {a}";
 }
 
 macro_rules! constant {
@@ -79,16 +105,6 @@ pub(crate) fn sync() {
 /// The host checks a view's device before it launches.
 #[inline(always)]
 pub(crate) fn check_device(_: u32) {}
-
-#[inline(always)]
-pub(crate) fn prefetch(address: u64, bytes: usize) {
-    for sector in 0..bytes.div_ceil(32) as u64 {
-        // SAFETY: a hint, which cannot fault.
-        unsafe {
-            asm!("prefetch.global.L2 [{}];", in(reg64) address + 32 * sector, options(nomem, nostack))
-        }
-    }
-}
 
 /// Loads and stores for one address space, each as wide as the type's size and alignment allow.
 macro_rules! accesses {

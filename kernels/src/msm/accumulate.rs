@@ -4,19 +4,19 @@
 //! that meets a bucket's first entry adds to the bucket itself. A thread whose segment begins in
 //! the middle of a bucket leaves that part of its sum as a partial, for [`Merge`].
 
-use simt::{Kernel, Slice, SliceMut, Thread};
+use simt::{Kernel, SliceMut, Thread};
 
-use crate::curve::{Affine, Coordinate, Xyzz};
-use crate::first_above;
+use super::{Addends, Span};
+use crate::curve::{Coordinate, Xyzz};
 
 const NO_BUCKET: u32 = u32::MAX;
 
 /// The division of entries among threads, one for each partial.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Segments<'a, F> {
-    /// Where each bucket's entries end.
-    pub ends: Slice<'a, u32>,
+pub struct Segments<'a, F: Coordinate> {
+    /// The entries.
+    pub span: Span<'a>,
     /// The sums so far.
     pub buckets: SliceMut<'a, Xyzz<F>>,
     /// Each thread's partial.
@@ -30,85 +30,66 @@ impl<F: Coordinate> Segments<'_, F> {
     pub const MIN_LEN: u32 = 8;
 
     #[inline(always)]
-    fn total(self) -> u32 {
-        self.ends.load(self.ends.len() - 1)
-    }
-
-    #[inline(always)]
     fn segment_len(self) -> u32 {
-        self.total()
+        self.span
+            .len()
             .div_ceil(self.partials.len() as u32)
             .max(Self::MIN_LEN)
-    }
-
-    #[inline(always)]
-    fn start_of(self, bucket: u32) -> u32 {
-        if bucket == 0 {
-            0
-        } else {
-            self.ends.load(bucket as usize - 1)
-        }
-    }
-
-    /// The bucket of `entry`, which is after `bucket`'s and most likely in the very next one.
-    #[inline(always)]
-    fn bucket_after(self, bucket: u32, entry: u32) -> u32 {
-        let last = self.ends.len() as u32 - 1;
-        let (mut low, mut high) = (bucket + 1, bucket + 1);
-        while self.ends.load(high as usize) <= entry {
-            (low, high) = (high + 1, last.min(2 * high - bucket));
-        }
-        first_above(self.ends, entry, low, high)
     }
 }
 
 /// Adds each thread's segment of entries to buckets, or to its partial.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Accumulate<'a, F> {
+pub struct Accumulate<'a, F: Coordinate> {
     /// Who adds what, and where.
     pub segments: Segments<'a, F>,
-    /// The sorted entries.
-    pub entries: Slice<'a, u32>,
-    /// The points that entries refer to.
-    pub bases: Slice<'a, Affine<F>>,
+    /// The entries' points, with no padding among them.
+    pub addends: Addends<'a, F>,
 }
 
 impl<F: Coordinate> Kernel for Accumulate<'_, F> {
     const THREADS: u32 = 128;
     const RESIDENT_BLOCKS: u32 = if F::DEGREE == 1 { 3 } else { 2 };
+    const SHARED_BYTES: u32 = 4;
 
     #[inline(always)]
     fn run(self, thread: Thread) {
         let (segments, me) = (self.segments, thread.id());
-        let (len, total) = (segments.segment_len(), segments.total());
-        let start = me as u32 * len;
-        if start >= total {
-            return segments.owners.store(me, NO_BUCKET);
+        let (len, total) = (segments.segment_len(), segments.span.len());
+        let (mut index, stop) = (total.min(me as u32 * len), total.min((me as u32 + 1) * len));
+        let (mut bucket, mut end, mut entry, mut is_partial, mut sum) =
+            (0, 0, 0, false, Xyzz::IDENTITY);
+        if index < stop {
+            bucket = segments.span.bucket_of(index, 0);
+            (end, entry) = (segments.span.end_of(bucket), self.addends.entry(index));
+            is_partial = segments.span.start_of(bucket) < index;
+            if !is_partial {
+                sum = segments.buckets.load(bucket as usize);
+            }
         }
-        let stop = total.min(start + len);
-        let mut bucket = first_above(segments.ends, start, 0, segments.ends.len() as u32);
-        let mut end = segments.ends.load(bucket as usize);
-        let mut is_partial = segments.start_of(bucket) < start;
         segments
             .owners
             .store(me, if is_partial { bucket } else { NO_BUCKET });
 
-        let mut sum = if is_partial {
-            Xyzz::IDENTITY
-        } else {
-            segments.buckets.load(bucket as usize)
-        };
-        let (mut index, mut entry) = (start, self.entries.load(start as usize));
-        loop {
-            let (base, subtract) = (self.bases.load(entry as usize >> 1), entry & 1 == 1);
+        let steps = len.min(total.saturating_sub(thread.block() * Self::THREADS * len));
+        for _ in 0..steps {
+            // Without this barrier an H100 takes 40% longer: threads and warps drift apart, and
+            // wait for instructions that they could have fetched together.
+            thread.sync();
+            if index == stop {
+                continue;
+            }
+            let (base, subtract) = (
+                [
+                    self.addends.coordinate(entry, 0),
+                    self.addends.coordinate(entry, 1),
+                ],
+                entry & 1 == 1,
+            );
             index += 1;
             if index < stop {
-                entry = self.entries.load(index as usize);
-                self.bases.prefetch(entry as usize >> 1);
-                if index == end {
-                    segments.buckets.prefetch(bucket as usize + 1);
-                }
+                entry = self.addends.entry(index);
             }
             sum = sum.plus_affine(base, subtract);
 
@@ -119,12 +100,11 @@ impl<F: Coordinate> Kernel for Accumulate<'_, F> {
                     (segments.buckets, bucket as usize)
                 };
                 home.store(at, sum);
-                if index == stop {
-                    return;
+                if index < stop {
+                    (is_partial, bucket) = (false, segments.span.bucket_of(index, bucket + 1));
+                    end = segments.span.end_of(bucket);
+                    sum = segments.buckets.load(bucket as usize);
                 }
-                (is_partial, bucket) = (false, segments.bucket_after(bucket, index));
-                end = segments.ends.load(bucket as usize);
-                sum = segments.buckets.load(bucket as usize);
             }
         }
     }
@@ -137,14 +117,14 @@ export!("msm": g1_accumulate, g2_accumulate = Accumulate);
 /// finishes a bucket's tree adds the result to the bucket.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Merge<'a, F> {
+pub struct Merge<'a, F: Coordinate> {
     /// As given to [`Accumulate`].
     pub segments: Segments<'a, F>,
     /// The distance between partials that are still live.
     pub stride: u32,
 }
 
-impl<F> Merge<'_, F> {
+impl<F: Coordinate> Merge<'_, F> {
     /// How many partials one thread sums.
     pub const FAN_IN: u32 = 4;
 }
@@ -162,8 +142,8 @@ impl<F: Coordinate> Kernel for Merge<'_, F> {
         }
         let (len, reach) = (segments.segment_len(), self.stride * Self::FAN_IN);
         let (first, last) = (
-            segments.start_of(bucket) / len + 1,
-            (segments.ends.load(bucket as usize) - 1) / len,
+            segments.span.start_of(bucket) / len + 1,
+            (segments.span.end_of(bucket) - 1) / len,
         );
         let finished_earlier = self.stride > 1 && last - first < self.stride;
         if finished_earlier || (me - first) & (reach - 1) != 0 {

@@ -14,7 +14,7 @@ use crate::mask;
 /// One halving step of every bank, an addition for each thread.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Fold<'a, F> {
+pub struct Fold<'a, F: Coordinate> {
     /// The banks, end to end.
     pub buckets: SliceMut<'a, Xyzz<F>>,
     /// The logarithm of a bank's length.
@@ -63,7 +63,7 @@ export!("msm": g1_fold, g2_fold = Fold);
 /// Collects each folded bank's sums, a thread for each: `S[0], S[1], ...`, and then the total.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Gather<'a, F> {
+pub struct Gather<'a, F: Coordinate> {
     /// The folded banks.
     pub buckets: Slice<'a, Xyzz<F>>,
     /// Receives `bank_bits + 1` points for each bank.

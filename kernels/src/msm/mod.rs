@@ -2,19 +2,24 @@
 //!
 //! 1. [`ScalarDigits`] or [`BitDigits`] turns scalars into digits, each of which names a bucket.
 //! 2. [`Count`], [`Scan`] and [`Scatter`] sort them by bucket: first coarsely, then finely.
-//! 3. [`Accumulate`] adds the bases to their buckets, and [`Merge`] joins buckets that threads shared.
-//! 4. [`Fold`] and [`Gather`] reduce the buckets to one sum for each bit of their index.
+//! 3. Where it pays, [`Halve`] adds most of them in pairs, in affine form.
+//! 4. [`Accumulate`] adds the rest to their buckets, and [`Merge`] joins buckets that threads shared.
+//! 5. [`Fold`] and [`Gather`] reduce the buckets to one sum for each bit of their index.
 //!
 //! Every kernel divides its work evenly whatever the digits are, so lopsided scalars cost no more
 //! than uniform ones.
 
 mod accumulate;
+mod addends;
 mod digits;
 mod fold;
+mod halve;
 mod sort;
 
 pub use accumulate::{Accumulate, Merge, Segments};
+pub use addends::{Addends, Span};
 pub(crate) use digits::NO_DIGIT;
 pub use digits::{BitDigits, DensityWord, ScalarDigits, Selection, Windows};
 pub use fold::{Fold, Gather};
+pub use halve::Halve;
 pub use sort::{Count, Record, Scan, Scatter, Tiles};

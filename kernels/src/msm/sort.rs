@@ -12,10 +12,12 @@ use simt::{Kernel, Shared, Slice, SliceMut, Thread};
 
 use super::Windows;
 use super::digits::NO_DIGIT;
+use crate::mask;
 
 const THREADS: u32 = 512;
 const PER_THREAD: usize = 12;
 const BINS: u32 = 4096;
+const BINS_PER_THREAD: usize = (BINS / THREADS) as usize;
 
 /// A digit and its base, between the two levels.
 #[repr(C, align(8))]
@@ -34,7 +36,8 @@ const NO_RECORD: Record = Record {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Tiles<'a> {
-    /// Rows of `row_len` digits, one a window. The fine level writes its entries over them.
+    /// Rows of `row_len` digits, one a window. The fine level writes its entries over them, and
+    /// with padding beyond them.
     pub digits: SliceMut<'a, u32>,
     /// The base of each column of digits. If this is empty, a column's base is its own index.
     pub targets: Slice<'a, u32>,
@@ -150,51 +153,48 @@ impl<'a> Tiles<'a> {
 }
 
 impl Tile<'_> {
-    /// Adds the tile's records to their counters, and gives each record the value that its counter
-    /// had just before it: its place in the output, if the counters held their buckets' starts.
+    /// A record's bin. It is out of range for a record that has none.
     #[inline(always)]
-    fn tally<const PLACES: bool>(&self, thread: Thread) -> [u32; PER_THREAD] {
-        let bins: Shared<u32> = thread.shared();
+    fn bin_of(&self, record: Record) -> u32 {
+        (record.digit >> self.shift) - self.first_counter
+    }
+
+    /// Counts the records into `bins`, and gives each its rank in its bin.
+    ///
+    /// A record with no bin goes straight to its counter, and gets what that held.
+    #[inline(always)]
+    fn tally(&self, thread: Thread, bins: Shared<u32>) -> [u32; PER_THREAD] {
         for bin in (thread.index()..self.bins).step_by(THREADS as usize) {
             bins.store(bin, 0);
         }
         thread.sync();
-
-        let bin_of = |record: Record| (record.digit >> self.shift) - self.first_counter;
-        let mut places = [0; PER_THREAD];
+        let mut ranks = [0; PER_THREAD];
         for i in 0..PER_THREAD {
-            let bin = bin_of(self.records[i]);
+            let bin = self.bin_of(self.records[i]);
             if bin < self.bins {
-                places[i] = bins.fetch_add(bin, 1);
+                ranks[i] = bins.fetch_add(bin, 1);
             } else if self.records[i].digit != NO_DIGIT {
-                places[i] = self
+                ranks[i] = self
                     .counters
                     .fetch_add((self.first_counter + bin) as usize, 1);
             }
         }
         thread.sync();
+        ranks
+    }
 
-        for bin in (thread.index()..self.bins).step_by(THREADS as usize) {
-            let count = bins.load(bin);
-            if count > 0 {
-                let start = self
-                    .counters
-                    .fetch_add((self.first_counter + bin) as usize, count);
-                if PLACES {
-                    bins.store(bin, start);
-                }
-            }
+    /// Adds the `i`-th of this thread's bins to its counter. Gives its count, and what that held.
+    #[inline(always)]
+    fn flush(&self, thread: Thread, bins: Shared<u32>, i: usize) -> (u32, u32) {
+        let bin = i as u32 * THREADS + thread.index();
+        match if bin < self.bins { bins.load(bin) } else { 0 } {
+            0 => (0, 0),
+            count => (
+                count,
+                self.counters
+                    .fetch_add((self.first_counter + bin) as usize, count),
+            ),
         }
-        if PLACES {
-            thread.sync();
-            for i in 0..PER_THREAD {
-                let bin = bin_of(self.records[i]);
-                if bin < self.bins {
-                    places[i] += bins.load(bin);
-                }
-            }
-        }
-        places
     }
 }
 
@@ -210,8 +210,12 @@ impl<const FINE: bool> Kernel for Count<'_, FINE> {
 
     #[inline(always)]
     fn run(self, thread: Thread) {
-        if let Some(tile) = self.0.tile::<FINE>(thread) {
-            tile.tally::<false>(thread);
+        let Some(tile) = self.0.tile::<FINE>(thread) else {
+            return;
+        };
+        tile.tally(thread, thread.shared());
+        for i in 0..BINS_PER_THREAD {
+            tile.flush(thread, thread.shared(), i);
         }
     }
 }
@@ -219,27 +223,80 @@ export!("msm": count_coarse = Count<'_, false>);
 export!("msm": count_fine = Count<'_, true>);
 
 /// Moves one level's records to their places, which advances each counter from start to end.
+///
+/// The cache takes a fixed number of writes a second, however small. So the tile is first grouped
+/// by bin in shared memory, and neighbouring threads then write neighbouring places together.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Scatter<'a, const FINE: bool>(pub Tiles<'a>);
 
+impl<const FINE: bool> Scatter<'_, FINE> {
+    #[inline(always)]
+    fn emit(self, place: u32, record: Record) {
+        match FINE {
+            false => self.0.records.store(place as usize, record),
+            true => self
+                .0
+                .digits
+                .store(place as usize, record.base << 1 | record.digit & 1),
+        }
+    }
+}
+
 impl<const FINE: bool> Kernel for Scatter<'_, FINE> {
     const THREADS: u32 = THREADS;
     const RESIDENT_BLOCKS: u32 = 2;
-    const SHARED_BYTES: u32 = 4 * BINS;
+    const SHARED_BYTES: u32 = 4 * BINS + Tiles::LEN * size_of::<Record>() as u32;
 
     #[inline(always)]
     fn run(self, thread: Thread) {
         let Some(tile) = self.0.tile::<FINE>(thread) else {
             return;
         };
-        let places = tile.tally::<true>(thread);
+        // The count of grouped records borrows the first word of their space, until they arrive.
+        let (bins, grouped_len) = thread.shared::<u32>().split_at(BINS);
+        let grouped = thread.shared::<Record>().split_at(BINS / 2).1;
+        let my_bin = |i: usize| i as u32 * THREADS + thread.index();
+        if thread.index() == 0 {
+            grouped_len.store(0, 0);
+        }
+        let ranks = tile.tally(thread, bins);
+
+        // Each bin's run in the output, and in the grouped tile, where bins may be in any order.
+        let (mut runs, mut mine) = ([(0, 0); BINS_PER_THREAD], 0);
+        for i in 0..BINS_PER_THREAD {
+            runs[i] = tile.flush(thread, bins, i);
+            mine += runs[i].0;
+        }
+        let (mut start, mut displacements) = (grouped_len.fetch_add(0, mine), [0; BINS_PER_THREAD]);
+        for i in 0..BINS_PER_THREAD {
+            bins.store(my_bin(i), start);
+            displacements[i] = runs[i].1.wrapping_sub(start);
+            start += runs[i].0;
+        }
+        thread.sync();
+        let len = grouped_len.load(0);
+        thread.sync();
+
         for i in 0..PER_THREAD {
-            let (record, place) = (tile.records[i], places[i] as usize);
-            match (record.digit, FINE) {
-                (NO_DIGIT, _) => {}
-                (_, false) => self.0.records.store(place, record),
-                (digit, true) => self.0.digits.store(place, record.base << 1 | digit & 1),
+            let (record, bin) = (tile.records[i], tile.bin_of(tile.records[i]));
+            if bin < tile.bins {
+                grouped.store(bins.load(bin) + ranks[i], record);
+            } else if record.digit != NO_DIGIT {
+                self.emit(ranks[i], record);
+            }
+        }
+        thread.sync();
+        for i in 0..BINS_PER_THREAD {
+            bins.store(my_bin(i), displacements[i]);
+        }
+        thread.sync();
+
+        for i in 0..PER_THREAD as u32 {
+            let index = i * THREADS + thread.index();
+            if index < len {
+                let record = grouped.load(index);
+                self.emit(index.wrapping_add(bins.load(tile.bin_of(record))), record);
             }
         }
     }
@@ -253,8 +310,12 @@ export!("msm": scatter_fine = Scatter<'_, true>);
 pub struct Scan<'a> {
     /// The counters: a whole number of runs.
     pub counters: SliceMut<'a, u32>,
-    /// The sum up to the end of each run. It is not read for the last one.
-    pub run_ends: Slice<'a, u32>,
+    /// The sum before each run but the first, or nothing if there is only one.
+    pub run_starts: Slice<'a, u32>,
+    /// If this is not empty, it receives each run's sum, and the counters are left alone.
+    pub totals: SliceMut<'a, u32>,
+    /// Each count is first rounded up to a multiple of `2^padding_bits`.
+    pub padding_bits: u32,
     /// Counters in a run.
     pub span: u32,
 }
@@ -276,7 +337,9 @@ impl Kernel for Scan<'_> {
         let share = self.span.div_ceil(Self::THREADS);
         let offset = |index: u32| run * self.span as usize + self.span.min(index * share) as usize;
         let mine = offset(me)..offset(me + 1);
-        let own: u32 = mine.clone().map(|i| self.counters.load(i)).sum();
+        let count =
+            |i: usize| (self.counters.load(i) + mask(self.padding_bits)) & !mask(self.padding_bits);
+        let own: u32 = mine.clone().map(count).sum();
 
         let (mut here, mut there) = thread.shared().split_at(Self::THREADS);
         let mut through_mine = own;
@@ -289,14 +352,20 @@ impl Kernel for Scan<'_> {
             (here, there) = (there, here);
         }
 
+        if !self.totals.is_empty() {
+            if me == Self::THREADS - 1 {
+                self.totals.store(run, through_mine);
+            }
+            return;
+        }
         let mut sum = through_mine - own
             + if run > 0 {
-                self.run_ends.load(run - 1)
+                self.run_starts.load(run - 1)
             } else {
                 0
             };
         for i in mine {
-            let count = self.counters.load(i);
+            let count = count(i);
             self.counters.store(i, sum);
             sum += count;
         }

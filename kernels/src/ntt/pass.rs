@@ -7,7 +7,7 @@
 //! so far. The transform's matrix is symmetric, so the way from bit-reversed to natural order is the
 //! transpose: the same steps with the same tables, backwards.
 
-use fr_field::Fr;
+use fr_field::{Factor, Fr};
 use simt::{Kernel, Shared, Slice, SliceMut, Thread};
 
 use crate::mask;
@@ -15,8 +15,8 @@ use crate::mask;
 /// The logarithm of the number of elements in a tile, and so the widest digit.
 pub const TILE_BITS: u32 = 10;
 
-/// A thread holds eight elements, and does three levels of butterflies between barriers.
-const RADIX_BITS: u32 = 3;
+/// A thread holds four elements, and does two levels of butterflies between barriers.
+const RADIX_BITS: u32 = 2;
 const RADIX: usize = 1 << RADIX_BITS;
 const THREADS: u32 = 1 << (TILE_BITS - RADIX_BITS);
 
@@ -28,7 +28,7 @@ type Half = [u64; 2];
 #[derive(Clone, Copy)]
 pub struct PassTables<'a> {
     /// The first half of the powers of a root of order `2^TILE_BITS`, in bit-reversed order.
-    pub twiddles: Slice<'a, Fr>,
+    pub twiddles: Slice<'a, Factor>,
     /// A factor on the digit's natural side, by the digit and the low bits of `high`.
     pub near: Slice<'a, Fr>,
     /// Another, by the digit and the rest of `high`. One table for both would be as big as the data.
@@ -56,32 +56,33 @@ pub struct Pass<'a, const TO_REVERSED: bool> {
 }
 
 /// A tile in shared memory: a plane for each half of its elements.
-///
-/// Sixteen-byte accesses are served eight threads at a time. Whichever three of an index's low six
-/// bits those threads differ in, the exclusive-or below sends them to eight different banks; and
-/// the second plane is displaced so that four whole elements do not collide either.
 #[derive(Clone, Copy)]
 struct Tile(Shared<Half>);
 
+/// Where the first half of a tile's element is.
+///
+/// Sixteen-byte accesses are served eight threads at a time. Whichever three of an index's low bits
+/// those threads differ in, this sends them to eight different banks. It is linear, so the place of
+/// `a | b` is the exclusive-or of the places of `a` and `b`.
+#[inline(always)]
+fn place(index: u32) -> u32 {
+    (index ^ (index >> 3 ^ index >> 3 << 1) & 7) & mask(TILE_BITS)
+}
+
+/// From an element's first half to its second, displaced so that four whole ones do not collide.
+const SECOND_HALF: u32 = 1 << TILE_BITS | 4;
+
 impl Tile {
     #[inline(always)]
-    fn place(index: u32, half: u32) -> u32 {
-        (index ^ (index >> 3 & 7) ^ half << 2) & mask(TILE_BITS) | half << TILE_BITS
+    fn load(self, place: u32) -> Fr {
+        bytemuck::cast([self.0.load(place), self.0.load(place ^ SECOND_HALF)])
     }
 
     #[inline(always)]
-    fn load(self, index: u32) -> Fr {
-        bytemuck::cast([
-            self.0.load(Self::place(index, 0)),
-            self.0.load(Self::place(index, 1)),
-        ])
-    }
-
-    #[inline(always)]
-    fn store(self, index: u32, value: Fr) {
+    fn store(self, place: u32, value: Fr) {
         let [first, second]: [Half; 2] = bytemuck::cast(value);
-        self.0.store(Self::place(index, 0), first);
-        self.0.store(Self::place(index, 1), second);
+        self.0.store(place, first);
+        self.0.store(place ^ SECOND_HALF, second);
     }
 }
 
@@ -105,40 +106,51 @@ impl<const TO_REVERSED: bool> Pass<'_, TO_REVERSED> {
         block >> (self.low_bits - columns) << (TILE_BITS - columns) | index >> columns
     }
 
-    /// Where in `target` a half of a tile's element belongs.
+    /// Where in `target` a tile's element belongs.
     #[inline(always)]
-    fn half_address(&self, block: u32, index: u32, half: u32) -> u32 {
+    fn element(&self, block: u32, index: u32) -> u32 {
         let columns = self.column_bits();
-        let low = (block << columns | index & mask(columns)) & mask(self.low_bits);
-        (self.row(block, index) << self.low_bits | low) << 1 | half
+        self.row(block, index) << self.low_bits
+            | (block << columns | index & mask(columns)) & mask(self.low_bits)
+    }
+
+    /// The `step`-th half that a thread moves: its element in `target`, and its place in the tile.
+    /// The thread's part and the step's are separate bits, so each is worked out once.
+    #[inline(always)]
+    fn half(&self, thread: Thread, step: usize) -> (u32, u32) {
+        let (mine, ahead) = (thread.index() >> 1, step as u32 * THREADS / 2);
+        let element = self.element(thread.block(), mine) | self.element(0, ahead);
+        (
+            element,
+            place(mine) ^ ((thread.index() & 1) * SECOND_HALF) ^ place(ahead),
+        )
     }
 
     #[inline(always)]
     fn read(&self, thread: Thread, tile: Tile) {
-        let (source, half) = (self.source.cast::<Half>(), thread.index() & 1);
-        let index = |step: usize| (step as u32 * THREADS + thread.index()) >> 1;
+        let source = self.source.cast::<Half>();
         // All the loads come first, so that they are in flight together.
         let mut halves = [[0; 2]; 2 * RADIX];
         for step in 0..2 * RADIX {
-            let element = self.half_address(thread.block(), index(step), half) >> 1;
-            let from = (element >> self.spread_bits << 1 | half) as usize;
+            let element = self.half(thread, step).0;
+            let from = (element >> self.spread_bits << 1 | thread.index() & 1) as usize;
             if element & mask(self.spread_bits) == 0 && from < source.len() {
                 halves[step] = source.load(from);
             }
         }
         for step in 0..2 * RADIX {
-            tile.0.store(Tile::place(index(step), half), halves[step]);
+            tile.0.store(self.half(thread, step).1, halves[step]);
         }
     }
 
     #[inline(always)]
     fn write(&self, thread: Thread, tile: Tile) {
-        let (target, half) = (self.target.cast::<Half>(), thread.index() & 1);
-        for step in 0..2 * RADIX as u32 {
-            let index = (step * THREADS + thread.index()) >> 1;
-            let to = self.half_address(thread.block(), index, half) as usize;
+        let target = self.target.cast::<Half>();
+        for step in 0..2 * RADIX {
+            let (element, place) = self.half(thread, step);
+            let to = (element << 1 | thread.index() & 1) as usize;
             if to < target.len() {
-                target.store(to, tile.0.load(Tile::place(index, half)));
+                target.store(to, tile.0.load(place));
             }
         }
     }
@@ -156,7 +168,7 @@ impl<const TO_REVERSED: bool> Pass<'_, TO_REVERSED> {
         while index < 1 << TILE_BITS {
             let current = next;
             next = factor(index + THREADS);
-            tile.store(index, tile.load(index) * current);
+            tile.store(place(index), tile.load(place(index)) * current);
             index += THREADS;
         }
     }
@@ -185,7 +197,7 @@ impl<const TO_REVERSED: bool> Pass<'_, TO_REVERSED> {
         thread.sync();
     }
 
-    /// The butterflies on bits `from..to` of the index within the tile, at most three.
+    /// The butterflies on bits `from..to` of the index within the tile, at most `RADIX_BITS`.
     ///
     /// A butterfly's twiddle depends only on the digit's bits above its own, and is one when those
     /// are all zero.
@@ -198,9 +210,10 @@ impl<const TO_REVERSED: bool> Pass<'_, TO_REVERSED> {
         let first =
             thread.index() >> lowest << (lowest + RADIX_BITS) | thread.index() & mask(lowest);
         let index = |i: usize| first | (i as u32) << lowest;
+        let place = |i: usize| place(first) ^ place((i as u32) << lowest);
         let mut values = [bytemuck::Zeroable::zeroed(); RADIX];
         for i in 0..RADIX {
-            values[i] = tile.load(index(i));
+            values[i] = tile.load(place(i));
         }
         for step in 0..RADIX_BITS {
             let level = if TO_REVERSED {
@@ -230,7 +243,7 @@ impl<const TO_REVERSED: bool> Pass<'_, TO_REVERSED> {
             }
         }
         for i in 0..RADIX {
-            tile.store(index(i), values[i]);
+            tile.store(place(i), values[i]);
         }
     }
 }
@@ -244,7 +257,7 @@ fn add_and_subtract(values: &mut [Fr; RADIX], start: usize, gap: usize) {
 
 impl<const TO_REVERSED: bool> Kernel for Pass<'_, TO_REVERSED> {
     const THREADS: u32 = THREADS;
-    const RESIDENT_BLOCKS: u32 = 4;
+    const RESIDENT_BLOCKS: u32 = 3;
     const SHARED_BYTES: u32 = (size_of::<Fr>() as u32) << TILE_BITS;
 
     #[inline(always)]

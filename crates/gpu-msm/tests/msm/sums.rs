@@ -2,7 +2,7 @@ use blstrs::{G1Affine, Scalar};
 use ff::{Field, PrimeField};
 use gpu_device::{Arena, Device, Error};
 use gpu_msm::{
-    BitSums, Chunk, Density, FixedBase, Msm, Plan, Point, Points, SameBits, Scalars, Sum,
+    BitSums, Chunk, Density, FixedBase, Msm, Plan, Point, Points, SameBits, Scalars, Sum, Tuning,
 };
 use group::Group;
 use rand::{Rng, SeedableRng};
@@ -12,6 +12,65 @@ use crate::{bases, expected, random};
 
 fn msm(device: &Device) -> Msm {
     Msm::new(&device.stream().unwrap())
+}
+
+/// With the cost model's plans, or with rounds of halving that it would keep for larger sums.
+fn halving(device: &Device, rounds: u32) -> Msm {
+    let mut msm = msm(device);
+    msm.set_plan(
+        Plan::with_windows(37)
+            .filter(|_| rounds > 0)
+            .map(|plan| plan.with_halvings(rounds)),
+    );
+    msm
+}
+
+pub fn every_number_of_halvings(device: &Device) {
+    let (points, logs) = bases::<G1Affine>(15_000);
+    let small =
+        (1..=Plan::MAX_HALVINGS).flat_map(|rounds| [0, 1, 2, 33, 900].map(|len| (rounds, len)));
+    // The emulator takes the last in two spans, with a bucket across the join.
+    for (rounds, len) in small.chain([(3, 15_000)]) {
+        let scalars = random(len, 11);
+        assert_eq!(
+            halving(device, rounds)
+                .run(&points[..len], &scalars)
+                .unwrap(),
+            expected::<G1Affine>(&logs, &scalars),
+            "{rounds}, {len}"
+        );
+    }
+}
+
+pub fn a_tuning_is_read_back_and_used(device: &Device) {
+    let (mut tuning, (points, logs)) = (Tuning::default(), bases::<G1Affine>(60));
+    tuning.set::<G1Affine>(6, Plan::with_windows(40).unwrap().with_halvings(2));
+    assert_eq!(
+        (
+            tuning.to_string().as_str(),
+            "\u{feff}g1 6 40 2\r\n\r\n".parse()
+        ),
+        ("g1 6 40 2\n", Ok(tuning.clone()))
+    );
+    assert!(
+        ["g3 6 40 2", "g1 6 10 2", "g1 6 40 5", "g1 6 40"]
+            .iter()
+            .all(|line| line.parse::<Tuning>().is_err())
+    );
+
+    let (mut msm, profile) = (msm(device), device.profile());
+    msm.set_tuning(tuning);
+    assert_eq!(
+        msm.run(&points, &logs).unwrap(),
+        expected::<G1Affine>(&logs, &logs)
+    );
+    assert!(
+        profile
+            .kernels()
+            .unwrap()
+            .iter()
+            .any(|kernel| (kernel.name, kernel.launches) == ("g1_halve", 2))
+    );
 }
 
 pub fn awkward_lengths<P: Point>(device: &Device) {
@@ -30,8 +89,8 @@ pub fn awkward_lengths<P: Point>(device: &Device) {
     }
 }
 
-pub fn special_points<P: Point>(device: &Device) {
-    let (mut msm, (points, logs)) = (msm(device), bases::<P>(40));
+pub fn special_points<P: Point, const HALVINGS: u32>(device: &Device) {
+    let (mut msm, (points, logs)) = (halving(device, HALVINGS), bases::<P>(40));
     // Each base is a multiple, -1, 0 or 1, of one of the points.
     type Pattern = fn(usize) -> (usize, i8);
     let patterns: [(usize, Pattern); 6] = [
@@ -63,8 +122,9 @@ pub fn special_points<P: Point>(device: &Device) {
     }
 }
 
-pub fn lopsided_scalars<P: Point>(device: &Device) {
-    let (mut msm, (points, logs), uniform) = (msm(device), bases::<P>(1500), random(1500, 3));
+pub fn lopsided_scalars<P: Point, const HALVINGS: u32>(device: &Device) {
+    let (mut msm, (points, logs), uniform) =
+        (halving(device, HALVINGS), bases::<P>(1500), random(1500, 3));
     let (zero, one, half) = (Scalar::ZERO, Scalar::ONE, Scalar::TWO_INV);
     let power = |i: usize| Scalar::from(2).pow_vartime([i as u64 % 255]);
     let kinds: [&dyn Fn(usize) -> Scalar; 8] = [

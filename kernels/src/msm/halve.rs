@@ -1,0 +1,169 @@
+//! Adding neighbouring entries in affine form, many to one inversion.
+//!
+//! The sort can pad each bucket's entries to a multiple of `2^k`. Neighbours then always share a
+//! bucket, and `k` rounds of adding them leave `2^-k` of the entries for [`Accumulate`]. An affine
+//! addition is two multiplications and a squaring, given `1 / (x2 - x1)`; and a thread's many
+//! inverses cost three multiplications each and one inversion in all (Montgomery's trick). That is
+//! six against a little over nine, but it moves three times the bytes.
+//!
+//! No point of either group has `x = 0`, so that alone marks the identity here.
+
+use fr_field::Arithmetic;
+use simt::{Kernel, SliceMut, Thread};
+
+#[cfg(doc)]
+use super::Accumulate;
+use super::{Addends, Span};
+use crate::curve::Coordinate;
+
+/// One round. Each thread takes every `total`-th pair: forwards to multiply up the denominators,
+/// and backwards to add.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Halve<'a, F: Coordinate> {
+    /// The points to add in pairs.
+    pub addends: Addends<'a, F>,
+    /// Receives the sums' `x` in its first half and their `y` in its second, where the running
+    /// products wait meanwhile.
+    pub sums: SliceMut<'a, F>,
+    /// The entries, as this round leaves them.
+    pub span: Span<'a>,
+    /// The most pairs that share an inversion.
+    pub batch: u32,
+}
+
+/// How the points of two entries add.
+enum Pair<F> {
+    /// Along the line through them, whose slope has this denominator.
+    Chord(F),
+    /// Along the tangent, likewise: they are equal.
+    Tangent(F),
+    /// To one of them, the other being the identity.
+    Only(usize),
+    Identity,
+}
+
+impl<F: Coordinate> Halve<'_, F> {
+    #[inline(always)]
+    fn coordinates(&self, entries: [u32; 2], which: u32) -> [F; 2] {
+        [
+            self.addends.coordinate(entries[0], which),
+            self.addends.coordinate(entries[1], which),
+        ]
+    }
+
+    #[inline(always)]
+    fn classify(&self, entries: [u32; 2], x: [F; 2]) -> Pair<F::Loose> {
+        let present = |side: usize| entries[side] != Addends::<F>::NONE && x[side] != F::ZERO;
+        match (present(0), present(1)) {
+            (false, false) => Pair::Identity,
+            (true, false) => Pair::Only(0),
+            (false, true) => Pair::Only(1),
+            _ if x[0] != x[1] => Pair::Chord(x[1].loosen(false) - x[0].loosen(false)),
+            _ => {
+                let [y1, y2] = signed(entries, self.coordinates(entries, 1));
+                if (y1 - y2).vanishes() {
+                    Pair::Tangent(y1 + y2)
+                } else {
+                    Pair::Identity
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn signed<F: Coordinate>(entries: [u32; 2], y: [F; 2]) -> [F::Loose; 2] {
+    [
+        y[0].loosen(entries[0] & 1 == 1),
+        y[1].loosen(entries[1] & 1 == 1),
+    ]
+}
+
+impl<F: Coordinate> Kernel for Halve<'_, F> {
+    const THREADS: u32 = 128;
+    const RESIDENT_BLOCKS: u32 = if F::DEGREE == 1 { 3 } else { 2 };
+
+    /// The way forwards waits for memory and the way back for the multiplier. The blocks on one
+    /// multiprocessor start with batches of different lengths, so that they do not all wait alike.
+    #[inline(always)]
+    fn run(self, thread: Thread) {
+        let (mut first, stride, pairs) =
+            (thread.id() as u32, thread.total() as u32, self.span.len());
+        let turn =
+            (thread.block() + first * Self::RESIDENT_BLOCKS / stride) % Self::RESIDENT_BLOCKS;
+        let mut batch = (self.batch * (turn + 1)).div_ceil(Self::RESIDENT_BLOCKS);
+        while first < pairs {
+            let end = pairs.min(first + batch * stride);
+            self.add_batch(first, stride, end);
+            (first, batch) = (first + batch * stride, self.batch);
+        }
+    }
+}
+
+impl<F: Coordinate> Halve<'_, F> {
+    /// Adds the pairs `first, first + stride, ...` below `pairs`.
+    #[inline(always)]
+    fn add_batch(self, first: u32, stride: u32, pairs: u32) {
+        let (xs, ys) = self.sums.split_at(self.sums.len() / 2);
+        let products = ys.cast::<F::Loose>();
+        // Loads run ahead of the arithmetic, and past either end just repeat the last pair.
+        let entries_of = |pair: u32| {
+            [
+                self.addends.entry(2 * pair.min(pairs - 1)),
+                self.addends.entry(2 * pair.min(pairs - 1) + 1),
+            ]
+        };
+
+        let (mut pair, mut product) = (first, <F::Loose as Arithmetic>::ONE);
+        let (mut entries, mut next) = (entries_of(pair), entries_of(pair + stride));
+        let mut x = self.coordinates(entries, 0);
+        while pair < pairs {
+            let kind = self.classify(entries, x);
+            (entries, x, next) = (
+                next,
+                self.coordinates(next, 0),
+                entries_of(pair + 2 * stride),
+            );
+            if let Pair::Chord(denominator) | Pair::Tangent(denominator) = kind {
+                products.store(pair as usize, product);
+                product = product * denominator;
+            }
+            pair += stride;
+        }
+
+        let mut inverse = product.inverse();
+        next = entries_of(pair - stride);
+        while pair > first {
+            pair -= stride;
+            let entries = core::mem::replace(&mut next, entries_of(pair.wrapping_sub(stride)));
+            let (x, earlier, y) = (
+                self.coordinates(entries, 0),
+                products.load(pair as usize),
+                self.coordinates(entries, 1),
+            );
+            let kind = self.classify(entries, x);
+            let ([x1, x2], [y1, y2]) =
+                ([x[0].loosen(false), x[1].loosen(false)], signed(entries, y));
+            let (x3, y3) = match kind {
+                Pair::Chord(denominator) | Pair::Tangent(denominator) => {
+                    let (mut numerator, x_sum) = (y2 - y1, x1 + x2);
+                    if let Pair::Tangent(_) = kind {
+                        numerator = x1.times(x_sum + x1);
+                    }
+                    let over_denominator = inverse.times(earlier);
+                    inverse = inverse.times(denominator);
+                    let slope = numerator.times(over_denominator);
+                    let x3 = slope.squared() - x_sum;
+                    (x3, slope.times(x1 - x3) - y1)
+                }
+                Pair::Only(0) => (x1, y1),
+                Pair::Only(_) => (x2, y2),
+                Pair::Identity => (Arithmetic::ZERO, Arithmetic::ZERO),
+            };
+            xs.store(pair as usize, F::tighten(x3));
+            ys.store(pair as usize, F::tighten(y3));
+        }
+    }
+}
+export!("msm": g1_halve, g2_halve = Halve);
