@@ -13,7 +13,7 @@ const VISIT: f64 = 0.2;
 /// Sorting a digit, in G1. In G2 it is negligible.
 const SORT: f64 = 0.06;
 /// An affine addition, in G1 and in G2.
-const AFFINE: [f64; 2] = [0.84, 0.7];
+const AFFINE: [f64; 2] = [0.81, 0.7];
 /// A thread's inversion, in G1 and in G2.
 const INVERSION: [f64; 2] = [4.0, 2.0];
 

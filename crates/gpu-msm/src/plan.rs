@@ -47,7 +47,7 @@ impl Plan {
     pub const MAX_HALVINGS: u32 = 4;
 
     /// Affine additions to an inversion, which costs about as much as four of them.
-    pub(crate) const HALVING_BATCH: u32 = 240;
+    pub(crate) const HALVING_BATCH: u32 = 320;
 
     /// The plan that cuts scalars into `count` windows, from 11 to 85.
     pub fn with_windows(count: u32) -> Option<Self> {

@@ -8,6 +8,7 @@ use gpu_msm::{BitReversed, Density, Plan, Sum};
 use r1cs_synth::Shape;
 
 use super::key::DeviceKey;
+use super::plan::STREAMED_PIECE;
 use super::quotient::Quotient;
 use super::rows::{Matrices, RowSource};
 use super::transport::Transport;
@@ -193,9 +194,18 @@ impl Stages {
         }
 
         // The top coefficient of a quotient is zero, and H has no point for it.
-        let plan = Plan::for_scalars::<G1Affine>(self.domain, arena.remaining() * 3 / 5);
+        let (device, resident) = (
+            transport.stream.device(),
+            self.key.resident_points(Query::H),
+        );
+        let chunk = if resident >= self.domain / 2 {
+            resident
+        } else {
+            STREAMED_PIECE
+        };
+        let plan = Plan::fastest::<G1Affine>(device, self.domain, chunk, arena.remaining());
         let mut sum = Sum::<G1Affine>::new(&transport.stream, plan, &mut arena)?;
-        let (with_slots, resident) = (arena, self.key.resident_points(Query::H));
+        let with_slots = arena;
         let slots = self.key.slots::<G1Affine>(Query::H, &mut arena)?;
         self.key
             .for_each_chunk(Query::H, slots, transport, |chunk| {

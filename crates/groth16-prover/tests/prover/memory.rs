@@ -156,7 +156,9 @@ pub fn any_budget_from_the_floor_up_gives_the_same_proofs(device: &Device) {
 }
 
 pub fn a_quotient_with_no_room_for_two_vectors_is_parked(device: &Device) {
-    let case = Case::new(Sample::boolean(70_000), 1);
+    // A vector must be larger than the least that a sum needs, which grows with the device.
+    let gates = 70_000 * device.info().multiprocessors.min(4);
+    let case = Case::new(Sample::boolean(gates), 1);
     let limits = Limits {
         wide_values: Some(case.witnesses[0].wide_values().len()),
         ..Limits::default()
