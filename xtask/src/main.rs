@@ -1,5 +1,6 @@
 //! Chores of the workspace, as `cargo xtask CHORE`.
 
+mod bench;
 mod kernels;
 
 use std::path::Path;
@@ -11,6 +12,8 @@ use clap::Parser;
 /// Chores of the Grotto workspace.
 #[derive(Parser)]
 enum Chore {
+    /// Runs the criterion benchmarks, the comparison with peers, or the MSM tuner.
+    Bench(bench::Options),
     /// Compiles kernels/ to the PTX that is committed in kernels/ptx/. Needs rust-src.
     Kernels(kernels::Options),
 }
@@ -21,6 +24,7 @@ fn main() -> Result<()> {
         .context("xtask has no parent folder")?;
     std::env::set_current_dir(workspace)?;
     match Chore::parse() {
+        Chore::Bench(options) => bench::bench(&options),
         Chore::Kernels(options) => kernels::build(&options),
     }
 }

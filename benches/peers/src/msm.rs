@@ -1,54 +1,67 @@
-//! `gpu-msm` against sppark.
+//! `gpu-msm` against sppark. Every run's sum is checked against the known one.
 
-use anyhow::{Result, ensure};
-use blstrs::Scalar;
-use gpu_device::{Device, Stream};
-use gpu_msm::{FixedBase, Msm, Point, Points, SameBits};
+use std::time::Duration;
 
-use crate::measure::{Timing, print_row, uniform_scalars};
-use crate::shim::{SpparkMsm, SpparkPoint};
+use anyhow::Result;
+use gpu_device::Stream;
+use gpu_msm::{Msm, Point};
+use grotto_benches::Distribution::{Bits, Equal, Uniform, Witness};
+use grotto_benches::{MsmInputs, Timing};
 
-/// Prints two rows a size: with bases and scalars on the device, and with both in pageable memory.
-pub fn compare<P: Point + SpparkPoint>(device: &Device, log_sizes: &[u32]) -> Result<()> {
-    let stream = device.stream()?;
-    let bases = distinct_bases::<P>(&stream, &uniform_scalars(log_sizes, 1))?;
-    let scalars = uniform_scalars(log_sizes, 2);
-    let group = if P::IN_G2 { "G2" } else { "G1" };
+use crate::record::row;
+use crate::shim::Sppark;
 
-    for &log_size in log_sizes {
-        let (bases, scalars) = (&bases[..1 << log_size], &scalars[..1 << log_size]);
-        let ours = {
-            let mut msm = Msm::new(&stream);
-            let resident_bases = Points::upload(&stream, bases)?;
-            let resident_scalars = stream.buffer_from(Scalar::as_raw(scalars))?;
-            [
-                Timing::of(|| Ok(msm.run(&resident_bases, &resident_scalars)?))?,
-                Timing::of(|| Ok(msm.run(bases, scalars)?))?,
-            ]
+/// Short sums always get an untimed run, in which kernels load and rings are pinned.
+const WARMED_UP_TO: usize = 1 << 20;
+
+/// Records rows for each of `lens`, which ascend.
+pub fn compare<P: Point>(
+    stream: &Stream,
+    mut msm: Msm,
+    table: &str,
+    lens: &[usize],
+    budget: Duration,
+) -> Result<()> {
+    // Uniform comes last, so that its scalars are the ones left on the host.
+    let inputs = MsmInputs::<P>::new(stream, lens, &[Equal, Bits, Witness, Uniform])?;
+    let host_bases = inputs.download_bases(stream)?;
+
+    for &len in lens {
+        let (bases, scalars) = (&host_bases[..len], &inputs.host_scalars[..len]);
+        let uniform = inputs.operand(Uniform, len);
+        // Our object allocates in its first sum of a length, as sppark's does when it is made. A
+        // failure here comes again in the timed runs.
+        _ = inputs.run(&mut msm, &inputs.operand(Bits, len));
+        let time = |work: &mut dyn FnMut() -> Result<()>| {
+            if len <= WARMED_UP_TO {
+                work()?;
+            }
+            Timing::of(budget, work)
         };
-        let mut sppark = SpparkMsm::new(bases, scalars)?;
-        for ((ours, our_sums), resident) in ours.into_iter().zip([true, false]) {
-            let case = format!(
-                "{group}, {}",
-                if resident {
-                    "resident"
-                } else {
-                    "from the host"
-                }
-            );
-            let (peer, peer_sums) = Timing::of(|| sppark.run(resident))?;
-            let agree = our_sums
-                .iter()
-                .chain(&peer_sums)
-                .all(|sum| *sum == peer_sums[0]);
-            ensure!(agree, "the sums differ: {case}, 2^{log_size}");
-            print_row(&case, log_size, ours, peer);
+        let sppark = || Sppark::beside(stream).map(|sppark| sppark.msm::<P>(len));
+
+        let ours = time(&mut || inputs.run(&mut msm, &uniform));
+        let peer = sppark().map(|peer| {
+            let mut peer = peer?;
+            time(&mut || uniform.check(peer.resident(inputs.bases(len), uniform.scalars)?))
+        });
+        row(table, Uniform.name(), len, ours, peer);
+
+        // sppark sits these out: on equal scalars one of its threads gets every point.
+        if len.is_power_of_two() {
+            for distribution in [Equal, Bits, Witness] {
+                let operand = inputs.operand(distribution, len);
+                let ours = time(&mut || inputs.run(&mut msm, &operand));
+                row(table, distribution.name(), len, ours, None);
+            }
         }
+
+        let ours = time(&mut || uniform.check(msm.run(bases, scalars)?));
+        let peer = sppark().map(|peer| {
+            let mut peer = peer?;
+            time(&mut || uniform.check(peer.streamed(bases, scalars)?))
+        });
+        row(table, "from the host", len, ours, peer);
     }
     Ok(())
-}
-
-fn distinct_bases<P: Point>(stream: &Stream, logarithms: &[Scalar]) -> Result<Vec<P>> {
-    let mut generator = FixedBase::new(stream, P::generator(), logarithms.len())?;
-    Ok(generator.multiples_of(logarithms)?.download(stream)?)
 }

@@ -1,10 +1,12 @@
 //! Two plain bellpepper circuits that nearly fill a domain.
 
+use std::str::FromStr;
+
+use anyhow::{Context, bail, ensure};
 use bellpepper::gadgets::{multipack, sha256::sha256};
 use bellpepper_core::boolean::{AllocatedBit, Boolean};
 use bellpepper_core::{Circuit, ConstraintSystem, SynthesisError};
 use blstrs::Scalar;
-use clap::ValueEnum;
 use ff::Field;
 use rand_chacha::ChaCha8Rng;
 use rand_core::{RngCore, SeedableRng};
@@ -12,7 +14,8 @@ use rand_core::{RngCore, SeedableRng};
 /// A little more than the constraints of one SHA-256 block and its 512 bits.
 const ROWS_PER_BLOCK: usize = 26_880;
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+/// What a circuit computes.
+#[derive(Clone, Copy, Debug)]
 pub enum Kind {
     /// The preimage of a SHA-256 digest: the witness is bits.
     Sha256,
@@ -20,10 +23,32 @@ pub enum Kind {
     Dense,
 }
 
+/// A circuit with its witness. As text it is `sha256:20` or `dense:20`.
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {
+    /// What it computes.
     pub kind: Kind,
+    /// The logarithm of its domain's size: at least 15 for SHA-256, and 3 otherwise.
     pub log_size: u32,
+}
+
+impl FromStr for Sample {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let (kind, log_size) = text.split_once(':').context("expected KIND:LOG_SIZE")?;
+        let (kind, least) = match kind {
+            "sha256" => (Kind::Sha256, 15),
+            "dense" => (Kind::Dense, 3),
+            _ => bail!("the kinds are sha256 and dense"),
+        };
+        let log_size = log_size.parse()?;
+        ensure!(
+            (least..=27).contains(&log_size),
+            "the logarithm must be from {least} to 27"
+        );
+        Ok(Self { kind, log_size })
+    }
 }
 
 impl Circuit<Scalar> for Sample {
