@@ -9,6 +9,9 @@ pub enum Error {
     /// The circuit itself gave up, for example because a value was missing.
     #[error("the circuit failed to synthesise: {0}")]
     Synthesis(#[from] SynthesisError),
+    /// The caller asked for the work to end.
+    #[error("the witness was stopped before its end")]
+    Stopped,
     /// The circuit is past what 32-bit indices can hold.
     #[error("the circuit is too large: the limits are 2^31 variables and 2^32 - 1 terms a matrix")]
     TooLarge,
@@ -18,7 +21,8 @@ pub enum Error {
     /// The first input is missing, or is not the constant one.
     #[error("input 0 of a witness must be the constant one")]
     FirstInputNotOne,
-    /// The body of [`Builder::repeat`](crate::Builder::repeat) depends on its item's values.
+    /// The body of [`Builder::repeat`](crate::Builder::repeat) depends on its item's values, or the
+    /// turns of [`Shape::of_loop`](crate::Shape::of_loop) differ.
     #[error("item {item} of a repeated block allocates other variables than item 0")]
     UnevenRepeat {
         /// The first item that differs.

@@ -39,7 +39,7 @@ impl Wire for Variable {
 pub struct ShapeBuilder {
     coefficients: Coefficients,
     combinations: [Combination<Variable>; 3],
-    blocks: Vec<Block>,
+    pub(super) blocks: Vec<Block>,
     /// Until `finish`, their imports and first locals are [`Variable`]s.
     instances: Vec<Instance>,
     /// The rows of the open block. Until it closes, their slots are [`Variable`]s.
@@ -117,12 +117,20 @@ impl ShapeBuilder {
     }
 
     /// Turns the open rows into a block with one instance. Returns false if there was nothing open.
-    fn close_block(&mut self) -> Result<bool, Error> {
+    pub(super) fn close_block(&mut self) -> Result<bool, Error> {
+        if self.aux == self.closed_aux && self.open[0].starts.len() == 1 {
+            return self.check_size().map(|()| false);
+        }
+        let (block, imports) = self.take_open()?;
+        self.blocks.push(block);
+        self.instantiate_last_block(imports);
+        Ok(true)
+    }
+
+    /// The open rows as a block, and the variables that it imports.
+    pub(super) fn take_open(&mut self) -> Result<(Block, Vec<u32>), Error> {
         self.check_size()?;
         let locals = self.aux - self.closed_aux;
-        if locals == 0 && self.open[0].starts.len() == 1 {
-            return Ok(false);
-        }
         let mut matrices = std::mem::take(&mut self.open);
         let first_local = Variable::aux(self.closed_aux).0;
         let (inputs_end, aux_end) = (self.inputs as u32, Variable::aux(self.aux).0);
@@ -148,16 +156,15 @@ impl ShapeBuilder {
             matrix.starts.shrink_to_fit();
             matrix.terms.shrink_to_fit();
         }
-        self.blocks.push(Block {
+        let block = Block {
             matrices,
             imports: imports.len(),
             locals,
-        });
-        self.instantiate_last_block(imports);
-        Ok(true)
+        };
+        Ok((block, imports))
     }
 
-    fn instantiate_last_block(&mut self, imports: Vec<u32>) {
+    pub(super) fn instantiate_last_block(&mut self, imports: Vec<u32>) {
         let block = self.blocks.len() - 1;
         self.instances.push(Instance {
             block,

@@ -2,12 +2,14 @@
 
 mod builder;
 mod coefficients;
+mod turns;
 
 use std::fmt;
 
 use blstrs::Scalar;
 
 pub use self::builder::{ShapeBuilder, Variable};
+pub(crate) use self::turns::Turns;
 use crate::bitmap::{BitWriter, Bitmap};
 
 /// A multiple of one variable.

@@ -90,8 +90,14 @@ impl WitnessBuilder {
         }
     }
 
+    /// Appends all of `part` but its first input, which stands for the constant one.
+    pub(crate) fn append_after_one(&mut self, part: &Self) {
+        self.inputs.extend(part.inputs.iter().skip(1));
+        self.append_aux(part);
+    }
+
     /// Appends the aux variables of `part`.
-    pub(crate) fn append_aux(&mut self, part: &Self) {
+    fn append_aux(&mut self, part: &Self) {
         // `finish` refuses a witness in which this could wrap.
         let offset = self.aux() as u32;
         self.wide_positions
@@ -101,7 +107,7 @@ impl WitnessBuilder {
     }
 
     /// Makes room for `count` parts like `part`, and for `finish` to put the inputs in front.
-    fn reserve(&mut self, part: &Self, count: usize) {
+    pub(crate) fn reserve(&mut self, part: &Self, count: usize) {
         let inputs = self.inputs.len() + count * part.inputs.len();
         let wide = inputs + count * part.wide_values.len();
         self.inputs.reserve(count * part.inputs.len());

@@ -3,6 +3,7 @@
 mod allocations;
 mod gadgets;
 mod generic;
+mod large;
 mod repeat;
 
 use rand::SeedableRng;
