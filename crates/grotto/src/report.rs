@@ -159,12 +159,20 @@ fn printable(text: &str) -> String {
 /// The option that deals with an error, which the libraries cannot name.
 fn remedy(error: &anyhow::Error) -> Option<&'static str> {
     use porep_c2::Error;
-    match error.downcast_ref()? {
+    let error = match error.downcast_ref() {
+        Some(snap_post::Error::Proving(error)) => error,
+        _ => error.downcast_ref()?,
+    };
+    match error {
         Error::Gpu(_) => Some("`--device cpu` uses the CPU instead, far more slowly"),
         Error::UnlistedKey(_) => Some("for a test key, pass --insecure-test-keys"),
         Error::MissingKey { .. } => Some(
             "name the directory of keys with --params; `lotus fetch-params` downloads Filecoin's, \
              and `grotto params generate` makes test keys",
+        ),
+        Error::MissingSrs(_) => Some(
+            "`lotus fetch-params` downloads Filecoin's, and `grotto params generate --srs` makes a \
+             test one",
         ),
         Error::ProductionDirectory(_) => Some("name another directory with --params"),
         _ => None,

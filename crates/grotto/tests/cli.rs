@@ -98,7 +98,7 @@ fn verify_rejects_altered_proofs_and_other_statements() {
 }
 
 #[test]
-fn non_interactive_c1s_are_inspected_but_not_proved() {
+fn non_interactive_c1s_are_inspected() {
     let sandbox = upstream();
     let report = sandbox.report("inspect 2k-ni.json --digests");
     assert_eq!(report["partitions"], 13);
@@ -114,8 +114,84 @@ fn non_interactive_c1s_are_inspected_but_not_proved() {
     let last = sandbox.report("inspect 2k-ni.json --digests --partition 12");
     assert_ne!(last["witness_digest"], report["witness_digest"]);
     sandbox.refuses("inspect 2k-ni.json --partition 13", "no partition 13");
-    sandbox.refuses("prove 2k-ni.json --device cpu", "non-interactive");
-    sandbox.refuses("verify 2k-ni.json 2k-v1.proof", "non-interactive");
+}
+
+#[test]
+fn upstreams_aggregate_is_verified_and_altered_ones_are_not() {
+    let sandbox = upstream();
+    let proof = fs::read(fixture("2k-ni.proof")).unwrap();
+    fs::write(sandbox.path("proof"), &proof).unwrap();
+    let verify = format!("verify 2k-ni.json proof --miner 1000 --sector 4 {TEST_KEYS}");
+    sandbox.refuses(&verify, "needs the .srs");
+    let srs = KeyStore::new(sandbox.path("keys")).srs_path();
+    fs::copy(fixture("upstream.srs"), &srs).unwrap();
+    assert_eq!(sandbox.report(&verify)["key"], "test");
+    sandbox.refuses(&format!("{verify} --circuit-proofs"), "2496");
+
+    // Valid elements in each other's places: the first two in GT, and the last two in G1.
+    let [mut start, mut end, mut flipped] = [proof.clone(), proof.clone(), proof.clone()];
+    start[..576].rotate_left(288);
+    end[proof.len() - 96..].rotate_left(48);
+    flipped[7000] ^= 1;
+    for (altered, cause) in [
+        (&start[..], "does not verify"),
+        (&end, "does not verify"),
+        (&flipped, "bad aggregate"),
+        (&proof[1..], "14164"),
+    ] {
+        fs::write(sandbox.path("proof"), altered).unwrap();
+        sandbox.refuses(&verify, cause);
+    }
+
+    fs::write(sandbox.path("proof"), &proof).unwrap();
+    sandbox.refuses("params generate --srs --params keys", "already exists");
+    sandbox.refuses("params generate --srs", "real keys");
+    fs::remove_file(srs).unwrap();
+    sandbox.report("params generate --srs --params keys");
+    sandbox.refuses(&verify, "does not verify");
+}
+
+#[test]
+fn a_window_post_is_sampled_keyed_and_timed() {
+    let sandbox = Sandbox::with(&[]);
+    let circuit = "--kind wpost --sector-size 2KiB";
+    sandbox.report(&format!(
+        "sample {circuit} --sectors 1 --partition 3 --v1 -o request"
+    ));
+    let request: Value =
+        serde_json::from_slice(&fs::read(sandbox.path("request")).unwrap()).unwrap();
+    assert_eq!(request["proof_kind"], "WINDOW_POST_PARTITION");
+    assert_eq!(
+        [&request["registered_proof"], &request["partition_index"]],
+        [5, 3]
+    );
+    sandbox.refuses(
+        &format!("sample {circuit} --sectors 3 -o more"),
+        "takes 1 to 2",
+    );
+    sandbox.refuses(
+        "sample --kind snap --sector-size 2KiB --v1 -o more",
+        "only for --kind wpost",
+    );
+
+    sandbox.report(&format!(
+        "params generate {circuit} --params keys --device cpu"
+    ));
+    sandbox.refuses(
+        "params check --params keys --device cpu",
+        "--insecure-test-keys",
+    );
+    let checked = sandbox.report(&format!("params check --device cpu {TEST_KEYS}"));
+    assert_eq!([&checked["kind"], &checked["checked"]], ["wpost", "points"]);
+    sandbox.refuses(
+        &format!("params check --kind snap {TEST_KEYS}"),
+        "no such .params",
+    );
+
+    let report =
+        sandbox.report("bench --request request --runs 1 --params keys --device cpu -o proof");
+    assert!(report["request_seconds"].as_f64().unwrap() > 0.0);
+    assert_eq!(fs::read(sandbox.path("proof")).unwrap().len(), 192);
 }
 
 #[test]
@@ -176,8 +252,11 @@ fn without_a_gpu_nothing_falls_back_to_the_cpu() {
 
 #[test]
 fn doctor_proves_a_small_circuit_and_lists_keys() {
-    let report = upstream().report("doctor --device cpu --params keys");
+    let report =
+        upstream().report("doctor --device cpu --params keys --sector-size 2KiB --ram-limit 3GiB");
     assert_eq!(report["devices"][0]["self_test_passed"], true);
+    assert_eq!(report["ram_limit_from"], "the limit given");
+    assert!(((2 << 30)..=3 << 30).contains(&report["plans"][0]["ram_bytes"].as_u64().unwrap()));
     assert_eq!(report["keys"][0]["sector_size"], "2KiB");
 }
 

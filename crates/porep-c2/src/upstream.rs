@@ -10,7 +10,7 @@ use crate::{Backend, KeyStore, Prover, Result, all_gpus, check_identity};
 /// The result of C2, with the field and the serialised form of upstream's type of this name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SealCommitPhase2Output {
-    /// The verified proof: 192 bytes for each partition.
+    /// The verified proof: 192 bytes for each partition, or a non-interactive sector's aggregate.
     pub proof: Vec<u8>,
 }
 

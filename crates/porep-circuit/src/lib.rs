@@ -19,12 +19,12 @@
 mod c1;
 pub mod circuit;
 mod hash;
+pub mod merkle;
 mod partition;
 mod proof_type;
 mod sample;
 mod sector;
 mod statement;
-mod tree;
 
 pub use c1::{C1, C1Error, Fault, MAX_C1_BYTES, Opened, read_limited};
 pub use partition::{Challenge, Column, Opening, Partition};

@@ -47,6 +47,20 @@ pub struct Opening {
     pub siblings: Vec<Scalar>,
 }
 
+impl Opening {
+    /// Each level's siblings and the position among them, from leaf to root of a tree with these
+    /// arities. A level that the siblings do not reach has none.
+    pub fn levels(&self, arities: &[usize]) -> impl Iterator<Item = (&[Scalar], usize)> {
+        let (mut position, mut siblings) = (self.index as usize, &self.siblings[..]);
+        arities.iter().map(move |&arity| {
+            let level = siblings.split_off(..arity - 1).unwrap_or_default();
+            let index = position % arity;
+            position /= arity;
+            (level, index)
+        })
+    }
+}
+
 /// A node's labels in all layers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Column {

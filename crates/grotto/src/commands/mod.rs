@@ -7,6 +7,7 @@ mod inspect;
 mod params;
 mod prove;
 mod sample;
+mod serve;
 mod verify;
 
 use anyhow::Result;
@@ -25,15 +26,17 @@ pub enum Command {
     Verify(verify::Verify),
     /// Check a C1, and show its proof type and circuit
     Inspect(inspect::Inspect),
-    /// Write a valid C1 of any size, without sealing
+    /// Write a valid C1, or a Snap or PoSt request, of any size without sealing
     Sample(sample::Sample),
     /// Make test keys, or check keys in full
     #[command(subcommand)]
     Params(params::Params),
     /// Time each stage of proving, with test keys
     Bench(bench::Bench),
-    /// List cards and keys, and prove a small circuit on each card
-    Doctor,
+    /// Serve all four kinds of proof to Curio, over gRPC
+    Serve(serve::Serve),
+    /// List cards, keys and memory plans, and prove a small circuit on each card
+    Doctor(doctor::Doctor),
 }
 
 impl Command {
@@ -46,7 +49,8 @@ impl Command {
             Self::Sample(command) => command.run(options),
             Self::Params(command) => command.run(options),
             Self::Bench(command) => command.run(options),
-            Self::Doctor => doctor::run(options),
+            Self::Serve(command) => command.run(options),
+            Self::Doctor(command) => command.run(options),
         }
     }
 }

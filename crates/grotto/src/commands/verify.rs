@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use porep_c2::{proof_bytes, verify};
+use porep_c2::verify;
 
 use super::origin_name;
 use crate::{
@@ -26,6 +26,9 @@ pub struct Verify {
     c1: PathBuf,
     /// The proof, as raw bytes or in hex; `-` is standard input
     proof: PathBuf,
+    /// Expect a non-interactive sector's circuit proofs, in place of their aggregate
+    #[arg(long)]
+    circuit_proofs: bool,
     #[command(flatten)]
     owner: Owner,
 }
@@ -37,11 +40,15 @@ impl Verify {
             "the C1 and the proof cannot both come from standard input"
         );
         let c1 = read_c1(&self.c1)?;
-        proof_bytes(c1.proof_type())?;
         self.owner.check(&c1)?;
         let proof = read_proof(&self.proof).with_context(|| format!("{:?}", self.proof))?;
-        let (key, origin) = options.keys().verifying_key(c1.size())?;
-        verify(&key, c1.statement(), &proof).with_context(|| format!("{:?}", self.proof))?;
+        let keys = options.keys();
+        let (key, origin) = keys.verifying_key(c1.size())?;
+        let verdict = match self.circuit_proofs {
+            true => verify(&key, c1.statement(), &proof).map(|()| origin),
+            false => keys.verify(c1.statement(), &proof),
+        };
+        let origin = verdict.with_context(|| format!("{:?}", self.proof))?;
         Report::new()
             .text("proof_type", c1.proof_type())
             .with("key", origin_name(origin))

@@ -4,12 +4,14 @@ use std::{
     fs::File,
     io::{self, Read},
     path::Path,
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
-use porep_circuit::SectorSize;
-use storage_proofs_core::parameter_cache::{PARAMETERS, PARAMETERS_DATA, ParameterMap};
+use storage_proofs_core::parameter_cache::{
+    PARAMETERS, PARAMETERS_DATA, ParameterMap, SRS_PARAMETERS_DATA,
+};
 
+use super::{CircuitId, Kind};
 use crate::{Error, Progress, Result};
 
 /// The digests of the keys that are trusted, by file name.
@@ -17,9 +19,21 @@ use crate::{Error, Progress, Result};
 pub struct Manifest(Arc<ParameterMap>);
 
 impl Manifest {
-    /// The manifest that Filecoin's own crates carry.
+    /// The manifests of keys and of the `.srs` that Filecoin's own crates carry.
     pub fn filecoin() -> Self {
-        Self::from_json(PARAMETERS_DATA).expect("upstream's manifest is well formed")
+        static BOTH: LazyLock<Manifest> = LazyLock::new(|| {
+            let entries = |json| {
+                serde_json::from_str::<ParameterMap>(json)
+                    .expect("upstream's manifests are well formed")
+            };
+            Manifest(Arc::new(
+                [PARAMETERS_DATA, SRS_PARAMETERS_DATA]
+                    .into_iter()
+                    .flat_map(entries)
+                    .collect(),
+            ))
+        });
+        BOTH.clone()
     }
 
     /// Another manifest in the form of Filecoin's `parameters.json`.
@@ -51,13 +65,21 @@ impl Manifest {
     }
 }
 
-/// The name of the `.params` file that all seal proofs of one size share.
-pub(super) fn params_name(size: SectorSize) -> &'static str {
+/// The name of a circuit's `.params` file.
+pub(super) fn params_name(CircuitId { kind, size }: CircuitId) -> &'static str {
+    // The two PoSt keys of one size differ only in the hash that ends their names.
+    const WINNING: [&str; 5] = ["3ea05428", "50c7368d", "7d739b8c", "559e581f", "b6209862"];
+    let family = match kind {
+        Kind::PoRep => "-stacked-proof-of-replication-merkletree-",
+        Kind::Snap => "-empty-sector-update-merkletree-",
+        Kind::WindowPoSt | Kind::WinningPoSt => "-proof-of-spacetime-fallback-merkletree-",
+    };
     let mut entries = PARAMETERS.iter();
     let entry = entries.find(|(name, entry)| {
         entry.sector_size == size.bytes()
-            && name.contains("-stacked-proof-of-replication-")
+            && name.contains(family)
+            && name.contains(WINNING[size as usize]) == (kind == Kind::WinningPoSt)
             && name.ends_with(".params")
     });
-    entry.expect("Filecoin publishes a key for each size").0
+    entry.expect("Filecoin publishes a key for each circuit").0
 }

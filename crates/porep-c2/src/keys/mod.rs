@@ -1,6 +1,8 @@
 //! A directory of keys under Filecoin's names, and the rules for trusting them.
 
+mod circuit;
 mod manifest;
+mod srs;
 mod test_key;
 
 use std::{
@@ -9,9 +11,12 @@ use std::{
 };
 
 use groth16_prover::{KeyFile, VerifyingKey};
-use porep_circuit::SectorSize;
 
-pub use self::{manifest::Manifest, test_key::NewTestKey};
+pub use self::{
+    circuit::{CircuitId, Kind, UnknownCircuit, UnknownKind},
+    manifest::Manifest,
+    test_key::NewTestKey,
+};
 use crate::{Error, Progress, Result};
 
 /// Where Lotus and Curio keep keys unless `FIL_PROOFS_PARAMETER_CACHE` says otherwise.
@@ -26,7 +31,9 @@ pub enum Origin {
     Test,
 }
 
-/// A directory with a `.params` and a `.vk` for each sector size in use.
+/// A directory with a `.params` and a `.vk` for each circuit in use.
+///
+/// Where a method takes a [`CircuitId`], a sector size stands for that size's PoRep circuit.
 #[derive(Clone, Debug)]
 pub struct KeyStore {
     directory: PathBuf,
@@ -68,35 +75,52 @@ impl KeyStore {
         &self.directory
     }
 
-    /// Where the proving key of this size belongs.
-    pub fn params_path(&self, size: SectorSize) -> PathBuf {
-        self.directory.join(manifest::params_name(size))
+    /// Where the proving key of this circuit belongs.
+    pub fn params_path(&self, circuit: impl Into<CircuitId>) -> PathBuf {
+        self.directory.join(manifest::params_name(circuit.into()))
     }
 
-    /// Where the verifying key of this size belongs.
-    pub fn vk_path(&self, size: SectorSize) -> PathBuf {
-        self.params_path(size).with_extension("vk")
+    /// Where the verifying key of this circuit belongs.
+    pub fn vk_path(&self, circuit: impl Into<CircuitId>) -> PathBuf {
+        self.params_path(circuit).with_extension("vk")
+    }
+
+    /// The circuits that have a `.params` or a `.vk` here.
+    pub fn present(&self) -> Vec<CircuitId> {
+        let is_here = |&circuit: &CircuitId| self.files(circuit).iter().any(|path| path.exists());
+        CircuitId::all().filter(is_here).collect()
+    }
+
+    fn files(&self, circuit: CircuitId) -> [PathBuf; 2] {
+        [self.params_path(circuit), self.vk_path(circuit)]
     }
 
     /// Reads the `.vk`, and checks it against the manifest.
-    pub fn verifying_key(&self, size: SectorSize) -> Result<(VerifyingKey, Origin)> {
-        let path = existing(self.vk_path(size), size)?;
+    pub fn verifying_key(&self, circuit: impl Into<CircuitId>) -> Result<(VerifyingKey, Origin)> {
+        let circuit = circuit.into();
+        let path = existing(self.vk_path(circuit), circuit)?;
         let key = VerifyingKey::open(&path)?;
-        if self.manifest.digest(&path) == Some(&Manifest::digest_of(&path, |_| ())?) {
-            Ok((key, Origin::Manifest))
+        Ok((key, self.origin(&path)?))
+    }
+
+    /// Goes by the digest of the whole file, and refuses a test key unless those are allowed.
+    fn origin(&self, path: &Path) -> Result<Origin> {
+        if self.manifest.digest(path) == Some(&Manifest::digest_of(path, |_| ())?) {
+            Ok(Origin::Manifest)
         } else if self.allow_test_keys {
-            Ok((key, Origin::Test))
+            Ok(Origin::Test)
         } else {
-            Err(Error::UnlistedKey(path))
+            Err(Error::UnlistedKey(path.to_owned()))
         }
     }
 
     /// Opens the `.params`, and checks that it is whole and begins with the trusted `.vk`.
     ///
     /// This takes milliseconds. The remaining points are checked as a prover loads them.
-    pub fn proving_key(&self, size: SectorSize) -> Result<(KeyFile, Origin)> {
-        let path = existing(self.params_path(size), size)?;
-        let (verifying_key, origin) = self.verifying_key(size)?;
+    pub fn proving_key(&self, circuit: impl Into<CircuitId>) -> Result<(KeyFile, Origin)> {
+        let circuit = circuit.into();
+        let path = existing(self.params_path(circuit), circuit)?;
+        let (verifying_key, origin) = self.verifying_key(circuit)?;
         let key = KeyFile::open(&path)?;
         if *key.verifying_key() != verifying_key {
             return Err(Error::MismatchedKeys(path));
@@ -106,8 +130,12 @@ impl KeyStore {
 
     /// Does as [`Self::proving_key`], then compares the digest of the whole `.params` with the
     /// manifest's. A test key has none to compare with, and is not read further.
-    pub fn check(&self, size: SectorSize, progress: impl FnMut(Progress)) -> Result<Origin> {
-        let (key, origin) = self.proving_key(size)?;
+    pub fn check(
+        &self,
+        circuit: impl Into<CircuitId>,
+        progress: impl FnMut(Progress),
+    ) -> Result<Origin> {
+        let (key, origin) = self.proving_key(circuit)?;
         if origin == Origin::Manifest {
             let path = key.path().to_owned();
             let Some(expected) = self.manifest.digest(&path).map(str::to_owned) else {
@@ -126,9 +154,9 @@ impl KeyStore {
     }
 }
 
-fn existing(path: PathBuf, size: SectorSize) -> Result<PathBuf> {
+fn existing(path: PathBuf, circuit: CircuitId) -> Result<PathBuf> {
     if !path.try_exists().map_err(Error::io(&path))? {
-        return Err(Error::MissingKey { size, path });
+        return Err(Error::MissingKey { circuit, path });
     }
     Ok(path)
 }

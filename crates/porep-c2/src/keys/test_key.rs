@@ -6,18 +6,19 @@ use std::{
 };
 
 use groth16_prover::{Backend, generate_test_key};
-use porep_circuit::{SectorSize, circuit};
+use porep_circuit::circuit;
+use r1cs_synth::Shape;
 use rand_core::OsRng;
 use tempfile::{TempDir, TempPath};
 
-use super::{KeyStore, Origin, STANDARD_DIRECTORY};
+use super::{CircuitId, KeyStore, Kind, Origin, STANDARD_DIRECTORY};
 use crate::{Error, Progress, Result};
 
 /// A test key that has a place in a [`KeyStore`] but is not made yet.
 #[derive(Debug)]
 pub struct NewTestKey<'a> {
     store: &'a KeyStore,
-    size: SectorSize,
+    circuit: CircuitId,
     staging: TempDir,
 }
 
@@ -27,42 +28,40 @@ impl KeyStore {
     /// Test keys bear the names of real ones. So this refuses Filecoin's standard directory, the
     /// one that `FIL_PROOFS_PARAMETER_CACHE` names, any that holds a key in the manifest, and any
     /// that already has a file of either name.
-    pub fn new_test_key(&self, size: SectorSize) -> Result<NewTestKey<'_>> {
+    pub fn new_test_key(&self, circuit: impl Into<CircuitId>) -> Result<NewTestKey<'_>> {
+        let circuit = circuit.into();
+        Ok(NewTestKey {
+            store: self,
+            circuit,
+            staging: self.stage(&self.files(circuit))?,
+        })
+    }
+
+    /// A directory in which to make these new files.
+    pub(super) fn stage(&self, files: &[PathBuf]) -> Result<TempDir> {
         // Before, so that the standard directory is not created; after, so that links resolve.
         self.refuse_production()?;
         fs::create_dir_all(&self.directory).map_err(Error::io(&self.directory))?;
         self.refuse_production()?;
-        if let Some(path) = self
-            .files(size)
-            .into_iter()
-            .find(|p| p.symlink_metadata().is_ok())
-        {
-            return Err(groth16_prover::Error::Exists(path).into());
+        if let Some(path) = files.iter().find(|path| path.symlink_metadata().is_ok()) {
+            return Err(groth16_prover::Error::Exists(path.clone()).into());
         }
-        let staging = TempDir::with_prefix_in(".partial-", &self.directory);
-        Ok(NewTestKey {
-            store: self,
-            size,
-            staging: staging.map_err(Error::io(&self.directory))?,
-        })
+        TempDir::with_prefix_in(".partial-", &self.directory).map_err(Error::io(&self.directory))
     }
 
     fn refuse_production(&self) -> Result<()> {
         let resolve = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let reserved = [STANDARD_DIRECTORY.into(), Self::default_directory()];
-        let is_listed = |size| matches!(self.verifying_key(size), Ok((_, Origin::Manifest)));
+        let is_listed = |circuit| matches!(self.verifying_key(circuit), Ok((_, Origin::Manifest)));
         if reserved
             .map(|path| resolve(&path))
             .contains(&resolve(&self.directory))
-            || SectorSize::ALL.into_iter().any(is_listed)
+            || CircuitId::all().any(is_listed)
+            || matches!(self.origin(&self.srs_path()), Ok(Origin::Manifest))
         {
             return Err(Error::ProductionDirectory(self.directory.clone()));
         }
         Ok(())
-    }
-
-    fn files(&self, size: SectorSize) -> [PathBuf; 2] {
-        [self.params_path(size), self.vk_path(size)]
     }
 }
 
@@ -73,16 +72,39 @@ impl NewTestKey<'_> {
         self.staging.path()
     }
 
-    /// Makes the `.params` and the `.vk` from a fresh trapdoor. Progress is in bytes written.
+    /// The circuit whose key this will be.
+    pub fn circuit(&self) -> CircuitId {
+        self.circuit
+    }
+
+    /// Makes a PoRep key's `.params` and `.vk` from a fresh trapdoor. Progress is in bytes written.
     pub fn generate(self, backend: &Backend, progress: impl Fn(Progress) + Sync) -> Result<()> {
-        let [params, vk] = KeyStore::new(self.staging.path()).files(self.size);
-        let shape = circuit::shape(self.size);
-        let key = generate_test_key(backend, &shape, &mut OsRng, &params, progress)?;
+        if self.circuit.kind != Kind::PoRep {
+            return Err(Error::NotPoRep(self.circuit));
+        }
+        let shape = circuit::shape(self.circuit.size);
+        self.generate_for(&shape, backend, progress)
+    }
+
+    /// As [`Self::generate`] for a circuit of any kind, whose shape the caller supplies.
+    pub fn generate_for(
+        self,
+        shape: &Shape,
+        backend: &Backend,
+        progress: impl Fn(Progress) + Sync,
+    ) -> Result<()> {
+        let [params, vk] = KeyStore::new(self.staging.path()).files(self.circuit);
+        let key = generate_test_key(backend, shape, &mut OsRng, &params, progress)?;
         key.verifying_key().save(&vk)?;
-        for (staged, path) in [params, vk].into_iter().zip(self.store.files(self.size)) {
-            let publish = || Ok(TempPath::try_from_path(staged)?.persist_noclobber(&path)?);
-            publish().map_err(Error::io(&path))?;
+        for (staged, path) in [params, vk].into_iter().zip(self.store.files(self.circuit)) {
+            publish(staged, &path)?;
         }
         Ok(())
     }
+}
+
+/// Gives a staged file its name, unless that is taken by now.
+pub(super) fn publish(staged: PathBuf, path: &Path) -> Result<()> {
+    let publish = || Ok(TempPath::try_from_path(staged)?.persist_noclobber(path)?);
+    publish().map_err(Error::io(path))
 }

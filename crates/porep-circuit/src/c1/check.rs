@@ -9,9 +9,9 @@ use rayon::prelude::*;
 
 use super::{
     C1, C1Error, Fault, Opened, json,
-    paths::{Paths, elements, expect_node},
+    paths::{check_path, elements, expect_node},
 };
-use crate::{Challenge, ChallengedNode, Column, Partition, Statement, hash};
+use crate::{Challenge, ChallengedNode, Column, Partition, Statement, hash, merkle::Paths};
 
 /// Parses and checks the challenges, whose JSON `outline` locates in `objects`.
 pub(super) fn check(
@@ -92,9 +92,9 @@ impl Checker<'_> {
     fn challenge(&self, json: &json::Challenge, nodes: &ChallengedNode) -> Result<Checked, Fault> {
         let node = nodes.node;
         let columns = &json.replica_column_proofs;
-        let (data, comm_d) = self.paths.check(Opened::Data, &json.comm_d_proofs, node)?;
+        let (data, comm_d) = check_path(&self.paths, Opened::Data, &json.comm_d_proofs, node)?;
         let (replica, comm_r_last) =
-            (self.paths).check(Opened::Replica, &json.comm_r_last_proof, node)?;
+            check_path(&self.paths, Opened::Replica, &json.comm_r_last_proof, node)?;
         let (own, comm_c) = self.column(Opened::Column, &columns.c_x, node)?;
         if comm_d != self.statement.comm_d {
             return Err(Fault::CommD);
@@ -152,7 +152,7 @@ impl Checker<'_> {
             return Err(Fault::ColumnHeight(opened));
         }
         let labels = elements(opened, &proof.column.rows)?;
-        let (opening, root) = self.paths.check(opened, &proof.inclusion_proof, node)?;
+        let (opening, root) = check_path(&self.paths, opened, &proof.inclusion_proof, node)?;
         if hash::poseidon(&labels) != opening.leaf {
             return Err(Fault::ColumnHash(opened));
         }

@@ -10,7 +10,8 @@ use super::{
     json::{self, Bytes, to_bytes},
 };
 use crate::{
-    Challenge, Column, Opening, Partition, ProofType, SectorSize, Variant, hash, tree::Tree,
+    Challenge, Column, Opening, Partition, ProofType, SectorSize, Variant, hash,
+    merkle::{MerkleProof, Tree},
 };
 
 #[derive(Serialize)]
@@ -93,27 +94,12 @@ impl Writer<'_> {
         }
     }
 
-    fn path(&self, tree: Tree, opening: &Opening) -> json::MerkleProof {
+    fn path(&self, tree: Tree, opening: &Opening) -> MerkleProof {
         let root = match tree {
             Tree::D => self.partition.comm_d,
             Tree::C => self.partition.comm_c,
             Tree::R => self.partition.comm_r_last,
         };
-        let (mut position, mut siblings) = (opening.index as usize, &opening.siblings[..]);
-        let mut levels = Vec::new();
-        for arity in tree.arities(self.size) {
-            let (level, above) = siblings.split_at(arity - 1);
-            levels.push(json::Level {
-                hashes: to_bytes(level),
-                index: position % arity,
-            });
-            (position, siblings) = (position / arity, above);
-        }
-        json::MerkleProof::new(
-            opening.leaf.to_bytes_le(),
-            levels,
-            tree.joining_levels(self.size),
-            root.to_bytes_le(),
-        )
+        MerkleProof::new(tree, self.size, opening, root)
     }
 }

@@ -30,6 +30,11 @@ struct Run {
 impl Session<'_> {
     /// Times sectors from C1 bytes to verified proof, and returns the first one's proof too.
     pub fn one_at_a_time(&self, count: usize, report: Report) -> Result<(Report, Vec<u8>)> {
+        let moved = || {
+            let usage = self.gpus.iter().map(Device::usage);
+            (usage.map(|usage| usage.uploaded_bytes + usage.downloaded_bytes)).sum::<u64>()
+        };
+        let moved_before = moved();
         let inputs = self.inputs.iter().cycle().take(count);
         let runs = inputs
             .map(|json| self.run(json))
@@ -51,6 +56,11 @@ impl Session<'_> {
             .with("partitions", first.batch_partitions)
             .with("run_seconds", totals)
             .seconds("sector", median(&|run| run.total))
+            .with("sector_bus_bytes", (moved() - moved_before) / count as u64)
+            .with(
+                "faults",
+                runs.iter().map(|run| run.proof.faults.len()).sum::<usize>(),
+            )
             .group("stages", stages);
         Ok((report, first.bytes.clone()))
     }
@@ -61,7 +71,7 @@ impl Session<'_> {
         let parse = start.elapsed();
         let proof = self.prover.prove(c1, |event| self.bar.event(event))?;
         let total = start.elapsed();
-        verify(&self.verifying_key, &proof.statement, &proof.bytes)?;
+        verify(&self.verifying_key, &proof.statement, &proof.circuit_proofs)?;
         Ok(Run {
             parse,
             total,
@@ -101,7 +111,7 @@ impl Session<'_> {
         let mut batches = Vec::new();
         for proof in proofs {
             let proof = proof?;
-            verify(&self.verifying_key, &proof.statement, &proof.bytes)?;
+            verify(&self.verifying_key, &proof.statement, &proof.circuit_proofs)?;
             batches.push(proof.batch_partitions);
         }
         let report = Report::new()
@@ -141,7 +151,7 @@ fn kernel_times(profiles: &[Profile]) -> Result<Report> {
 }
 
 /// The median of at least one time.
-fn median(mut times: Vec<Duration>) -> Duration {
+pub fn median(mut times: Vec<Duration>) -> Duration {
     times.sort_unstable();
     (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2
 }

@@ -6,8 +6,6 @@
 //! because `comm_d` enters `replica_id`. Synthetic and non-interactive challenges depend on
 //! `comm_r`, so those variants cannot be sampled.
 
-mod trees;
-
 use std::collections::BTreeMap;
 
 use blstrs::Scalar;
@@ -16,10 +14,10 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use self::trees::{RepeatingTree, SparseTree};
 use crate::{
     C1, Challenge, ChallengedNode, Column, Partition, ProofType, SectorIdentity, SectorSize,
-    Statement, Variant, hash, tree::Tree,
+    Statement, Variant, hash,
+    merkle::{RepeatingTree, SparseTree, Tree},
 };
 
 /// Nodes after which a sample's random data repeats: 2 MiB.
@@ -64,7 +62,8 @@ impl Sample {
             let period = DATA_PERIOD.min(size.nodes());
             (0..period).map(|_| random_node(rng)).collect()
         };
-        let tree_d = RepeatingTree::new(size, data);
+        let tree_d =
+            RepeatingTree::new(Tree::D, size, 0, data.len().ilog2(), |at| data[at as usize]);
 
         let proof_type = ProofType {
             size,
