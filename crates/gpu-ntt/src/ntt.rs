@@ -25,6 +25,8 @@ pub struct Ntt {
     plans: Vec<Plan>,
     /// Where host data goes, and the way there.
     staging: Option<(Buffer<Fr>, Ring)>,
+    /// Where an extension to a longer domain keeps its coefficients.
+    coefficients: Option<Buffer<Fr>>,
 }
 
 /// Where a vector can be: `SliceMut<Fr>` on the device, or `&mut [Scalar]` on the host.
@@ -98,6 +100,7 @@ impl Ntt {
             stream: stream.clone(),
             plans: Vec::new(),
             staging: None,
+            coefficients: None,
         }
     }
 
@@ -141,7 +144,7 @@ impl Ntt {
     /// as long as `data`.
     ///
     /// It makes no pass of its own to reorder, scale, shift or pad. Where `len` is less than the
-    /// whole, it needs device memory for `len` more elements.
+    /// whole, it keeps device memory for `len` more elements.
     pub fn extend<S: Storage>(
         &mut self,
         shift: Scalar,
@@ -167,17 +170,20 @@ impl Ntt {
         }
         data.on_device(self, |ntt, values| {
             ntt.plan(evaluate)?;
-            let mut apart = ntt
-                .stream
-                .device()
-                .buffer(if len < total { len } else { 0 })?;
+            let needed = if len < total { len } else { 0 };
+            let mut apart = match ntt.coefficients.take().filter(|kept| kept.len() >= needed) {
+                Some(kept) => kept,
+                None => ntt.stream.device().buffer(needed)?,
+            };
             let coefficients = if len < total {
-                apart.view_mut()
+                apart.view_mut().slice(0..len)
             } else {
                 values
             };
             ntt.queue(interpolate, *values.slice(0..len), coefficients)?;
-            ntt.queue(evaluate, *coefficients, values)
+            ntt.queue(evaluate, *coefficients, values)?;
+            ntt.coefficients = Some(apart);
+            Ok(())
         })?;
         Ok(Natural(data))
     }

@@ -10,7 +10,9 @@ use std::{
 
 use common::{Sandbox, fixture};
 use filecoin_proofs::{SectorShape2KiB, verify_seal};
-use porep_c2::{Backend, C1, Error, KeyStore, Manifest, Prover, SectorIdentity, SectorSize};
+use porep_c2::{
+    Backend, C1, Error, KeyStore, Manifest, Prover, Sector, SectorIdentity, SectorSize,
+};
 use serde_json::{Value, json};
 use storage_proofs_core::sector::SectorId;
 
@@ -35,7 +37,7 @@ fn one_test_key_from_generation_to_damage() {
     );
     sandbox.refuses(
         &format!("prove 2k-v1.json {ON_CPU} --ram-limit 1GiB"),
-        "the limit is 1024 MiB",
+        "1073741824 available under the limit given",
     );
     damaged_keys_are_refused(&sandbox, &keys);
 }
@@ -86,6 +88,7 @@ fn bench_reports_on_a_real_proof(sandbox: &Sandbox) {
     // The CPU back end holds the whole key.
     assert!(report["peak_rss_bytes"].as_u64().unwrap() > 1 << 30);
     assert_eq!(report["peak_vram_bytes"], 0);
+    assert_eq!(report["sector_bus_bytes"], 0);
     assert_eq!(report["key_generation_seconds"], Value::Null);
     assert_eq!(report["verified"], true);
     let proof = fs::read(sandbox.path("bench.proof")).unwrap();
@@ -104,6 +107,12 @@ fn the_library_proves_with_a_key_in_its_manifest(keys: &KeyStore) {
     let prover_id = SectorIdentity::new(1000, 3).prover_id;
     let other = prover.seal_commit_phase2(&c1, prover_id, SectorId::from(4));
     assert!(matches!(other, Err(Error::WrongSector { sector: 4 })));
+    let cancelled = Sector::from(C1::open(fixture("2k-v1.json")).unwrap());
+    cancelled.control.cancel();
+    assert!(matches!(
+        prover.prove(cancelled, |_| ()),
+        Err(Error::Cancelled)
+    ));
     let output = prover.seal_commit_phase2(c1, prover_id, SectorId::from(3));
     assert!(upstream_accepts("2k-synth.json", 3, &output.unwrap().proof));
 }
