@@ -2,13 +2,26 @@
 //!
 //! Each kernel is a struct of its arguments. The same source runs on the emulator and, compiled by
 //! `cargo xtask kernels`, is committed as compressed PTX, so that users need only a driver.
-//! There is one PTX module for each of [`ntt`], [`msm`], [`points`] and [`rows`].
+//! [`ntt`], [`points`] and [`rows`] have a PTX module each. [`msm`] has three, which the driver
+//! compiles side by side: as one, they hold up a machine's first start by seven seconds.
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(abi_ptx))]
 // Loops over register arrays are written with indices, which unroll to constants.
 #![allow(clippy::needless_range_loop)]
 // The fields have `+=` and its like only on the host.
 #![allow(clippy::assign_op_pattern)]
+
+macro_rules! ptx {
+    ($module:literal) => {
+        include_bytes!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/ptx/",
+            $module,
+            ".ptx.zz"
+        ))
+        .as_slice()
+    };
+}
 
 /// Makes a kernel an entry of a PTX module; with two names, one entry for each group.
 macro_rules! export {
@@ -19,33 +32,19 @@ macro_rules! export {
         // SAFETY: the entry is defined just above, and every kernel is `repr(C)`.
         unsafe impl simt::Compiled for $kernel {
             const NAME: &'static str = stringify!($name);
-            const PTX: &'static [u8] = include_bytes!(concat!(
-                env!("CARGO_MANIFEST_DIR"),
-                "/ptx/",
-                $module,
-                ".ptx.zz"
-            ));
+            const PTX: &'static [u8] = ptx!($module);
         }
     };
-    ($module:literal: $g1:ident, $g2:ident = $kernel:ident) => {
-        #[cfg(ptx_module = $module)]
+    ($g1_module:literal: $g1:ident, $g2_module:literal: $g2:ident = $kernel:ident) => {
+        #[cfg(ptx_module = $g1_module)]
         simt::entry!($g1, $kernel<'_, fr_field::Fp>);
-        #[cfg(ptx_module = $module)]
+        #[cfg(ptx_module = $g2_module)]
         simt::entry!($g2, $kernel<'_, fr_field::Fp2>);
 
         // SAFETY: as above, and `Coordinate` is sealed to these two fields.
         unsafe impl<F: $crate::curve::Coordinate> simt::Compiled for $kernel<'_, F> {
-            const NAME: &'static str = if F::DEGREE == 1 {
-                stringify!($g1)
-            } else {
-                stringify!($g2)
-            };
-            const PTX: &'static [u8] = include_bytes!(concat!(
-                env!("CARGO_MANIFEST_DIR"),
-                "/ptx/",
-                $module,
-                ".ptx.zz"
-            ));
+            const NAME: &'static str = [stringify!($g1), stringify!($g2)][F::DEGREE - 1];
+            const PTX: &'static [u8] = [ptx!($g1_module), ptx!($g2_module)][F::DEGREE - 1];
         }
     };
 }

@@ -42,7 +42,7 @@ impl<F: Coordinate> Kernel for Multiply<'_, F> {
         self.multiples.store(thread.id(), sum);
     }
 }
-export!("points": g1_multiply, g2_multiply = Multiply);
+export!("points": g1_multiply, "points": g2_multiply = Multiply);
 
 /// Makes points affine. Each thread takes every `total`-th one, and inverts only their product.
 #[repr(C)]
@@ -95,7 +95,7 @@ impl<F: Coordinate> Kernel for Normalise<'_, F> {
         }
     }
 }
-export!("points": g1_normalise, g2_normalise = Normalise);
+export!("points": g1_normalise, "points": g2_normalise = Normalise);
 
 /// The flag of the identity, in the top limb of an encoded point's first element.
 const INFINITY: u32 = 0x4000_0000;
@@ -168,7 +168,7 @@ impl<F: Coordinate> Kernel for Decode<'_, F> {
             .store(thread.id(), if on_curve { point } else { [F::ZERO; 2] });
     }
 }
-export!("points": g1_decode, g2_decode = Decode);
+export!("points": g1_decode, "points": g2_decode = Decode);
 
 /// Replaces points by their uncompressed encodings, a thread each.
 #[repr(C)]
@@ -194,4 +194,4 @@ impl<F: Coordinate> Kernel for Encode<'_, F> {
         self.0.store(thread.id(), encoded);
     }
 }
-export!("points": g1_encode, g2_encode = Encode);
+export!("points": g1_encode, "points": g2_encode = Encode);

@@ -43,5 +43,16 @@ pub use tuning::{BadTuning, Tuning};
 
 /// Has the driver compile the kernels for sums, which it otherwise does when they are first needed.
 pub fn preload(device: &gpu_device::Device) -> Result<()> {
-    device.preload::<kernels::msm::Scan>()
+    use kernels::msm::{Accumulate, Halve};
+
+    std::thread::scope(|scope| {
+        let g2 = scope.spawn(|| device.preload::<Accumulate<fr_field::Fp2>>());
+        let halve = scope.spawn(|| device.preload::<Halve<fr_field::Fp>>());
+        device.preload::<Accumulate<fr_field::Fp>>()?;
+        [g2, halve].into_iter().try_for_each(|thread| {
+            thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    })
 }

@@ -109,7 +109,7 @@ impl<F: Coordinate> Kernel for Accumulate<'_, F> {
         }
     }
 }
-export!("msm": g1_accumulate, g2_accumulate = Accumulate);
+export!("msm": g1_accumulate, "msm_g2": g2_accumulate = Accumulate);
 
 /// One level of the trees that sum each bucket's partials, which are neighbours.
 ///
@@ -163,4 +163,4 @@ impl<F: Coordinate> Kernel for Merge<'_, F> {
         home.store(at, sum);
     }
 }
-export!("msm": g1_merge, g2_merge = Merge);
+export!("msm": g1_merge, "msm_g2": g2_merge = Merge);

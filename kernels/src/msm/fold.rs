@@ -58,7 +58,7 @@ impl<F: Coordinate> Kernel for Fold<'_, F> {
         }
     }
 }
-export!("msm": g1_fold, g2_fold = Fold);
+export!("msm": g1_fold, "msm_g2": g2_fold = Fold);
 
 /// Collects each folded bank's sums, a thread for each: `S[0], S[1], ...`, and then the total.
 #[repr(C)]
@@ -90,4 +90,4 @@ impl<F: Coordinate> Kernel for Gather<'_, F> {
         }
     }
 }
-export!("msm": g1_gather, g2_gather = Gather);
+export!("msm": g1_gather, "msm_g2": g2_gather = Gather);

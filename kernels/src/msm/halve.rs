@@ -166,4 +166,4 @@ impl<F: Coordinate> Halve<'_, F> {
         }
     }
 }
-export!("msm": g1_halve, g2_halve = Halve);
+export!("halve": g1_halve, "halve": g2_halve = Halve);
