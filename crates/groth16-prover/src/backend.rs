@@ -7,7 +7,7 @@ use r1cs_synth::Shape;
 
 use crate::cpu::{CpuEngine, CpuFixedBase};
 use crate::engine::FixedBase;
-use crate::gpu::{GpuFixedBase, load_engines, slot_bytes};
+use crate::gpu::{GpuFixedBase, compile_kernels, load_engines, slot_bytes};
 use crate::limits::PLANNING;
 use crate::pool::Pool;
 use crate::progress::Meter;
@@ -35,6 +35,14 @@ pub(crate) struct Loaded {
 }
 
 impl Backend {
+    /// Has the driver compile the kernels, which takes seconds the first time on a machine. Loading
+    /// a key does so too; call this on another thread to start sooner, as while a shape is built.
+    pub fn compile_kernels(&self) {
+        if let Self::Gpu(devices) = self {
+            compile_kernels(devices);
+        }
+    }
+
     /// The least RAM that a prover takes for a key of this size and domain, beside the caller's
     /// shape and witnesses.
     ///

@@ -1,7 +1,7 @@
 //! Proves small sectors of two sizes in turn, with both keys loaded, and fails unless the driver's
 //! free memory, pinned memory and the process's RSS stay level.
 //!
-//! `soak [PROOFS [gpu|cpu [SIZE...]]]` defaults to `soak 1000 gpu 2KiB 8MiB`, on GPU 0. Its test keys
+//! `soak [PROOFS [gpu|cpu [SIZE...]]]` defaults to `soak 2500 gpu 2KiB 8MiB`, on GPU 0. Its test keys
 //! take 2.5 GiB under `TMPDIR` while it runs.
 
 use std::{env, fs, thread, time::Instant};
@@ -14,7 +14,8 @@ use porep_circuit::Sample;
 /// Callers at once, so that the CPU's share of one proof hides behind the GPU's share of another.
 const CALLERS: usize = 4;
 const ROUNDS: usize = 10;
-/// Rounds in which the allocator's pools may still grow.
+/// Rounds in which the allocator's pools may still grow. glibc has one for each thread, and on 16
+/// cores they take some hundreds of proofs to fill.
 const WARM_UP: usize = 2;
 /// The allocator keeps more or less of the freed witnesses from one round to the next.
 const RSS_SLACK: usize = 128 << 20;
@@ -43,7 +44,7 @@ impl Levels {
 
 fn main() -> Result<()> {
     let mut arguments = env::args().skip(1);
-    let proofs: usize = arguments.next().map_or(Ok(1000), |count| count.parse())?;
+    let proofs: usize = arguments.next().map_or(Ok(2500), |count| count.parse())?;
     let on_cpu = arguments.next().is_some_and(|place| place == "cpu");
     let mut sizes: Vec<SectorSize> = arguments
         .map(|size| size.parse())

@@ -203,11 +203,13 @@ impl Prover {
             let mut slot = self.loaded.write().unwrap_or_else(PoisonError::into_inner);
             if !holds(&slot) {
                 *slot = None;
-                let shape = Arc::new(circuit::shape(size));
                 let limits = memory::for_size(self.limits, depth, size);
                 let report = |bytes| progress(Event::Loading(size, bytes));
-                let groth16 =
-                    groth16_prover::Prover::with_limits(&self.backend, key, shape, limits, report)?;
+                let groth16 = std::thread::scope(|scope| {
+                    scope.spawn(|| self.backend.compile_kernels());
+                    let shape = Arc::new(circuit::shape(size));
+                    groth16_prover::Prover::with_limits(&self.backend, key, shape, limits, report)
+                })?;
                 *slot = Some((size, groth16));
             }
             loaded = RwLockWriteGuard::downgrade(slot);

@@ -47,14 +47,7 @@ pub(crate) fn load_engines(
         .min_by_key(|&device| resident[device])
         .ok_or(Error::NoDevice)?;
     let (mut engines, mut pinned, meter) = thread::scope(|scope| -> Result<_> {
-        // Where the driver has not cached them, compiling the kernels takes as long as reading the
-        // key. A failure shows again at the first launch.
-        for device in &devices {
-            scope.spawn(|| gpu_msm::encoding::preload(device));
-            scope.spawn(|| gpu_msm::preload(device));
-            scope.spawn(|| gpu_ntt::preload(device));
-            scope.spawn(|| device.preload::<kernels::rows::Index>());
-        }
+        scope.spawn(|| compile_kernels(&devices));
         let allocated = in_threads(devices.iter().zip(&plans), |(device, plan)| {
             Allocated::new(device, plan, layout, shape)
         });
@@ -213,4 +206,17 @@ fn warm_sum<P: Point>(stream: &Stream, mut arena: Arena<'_>) -> Result<()> {
     };
     sum.add(chunk, Natural(*scalars), arena)?;
     Ok(sum.finish(arena).map(drop)?)
+}
+
+/// Has the driver compile every module at once. Where it has not cached them, that takes longer
+/// than reading the key. A failure shows again at the first launch.
+pub(crate) fn compile_kernels(devices: &[impl std::borrow::Borrow<Device> + Sync]) {
+    thread::scope(|scope| {
+        for device in devices.iter().map(|device| device.borrow()) {
+            scope.spawn(|| gpu_msm::encoding::preload(device));
+            scope.spawn(|| gpu_msm::preload(device));
+            scope.spawn(|| gpu_ntt::preload(device));
+            scope.spawn(|| device.preload::<kernels::rows::Index>());
+        }
+    });
 }

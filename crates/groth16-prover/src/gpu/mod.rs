@@ -15,7 +15,7 @@ mod witness;
 mod witness_sums;
 
 pub(crate) use fixed_base::GpuFixedBase;
-pub(crate) use load::load_engines;
+pub(crate) use load::{compile_kernels, load_engines};
 pub(crate) use plan::slot_bytes;
 pub use plan::{MemoryPlan, Placement};
 
