@@ -26,6 +26,20 @@ pub(crate) fn failed_to(action: &'static str) -> impl Fn(DriverError) -> Error {
     }
 }
 
+fn check_driver(version: i32) -> Result<()> {
+    (version >= OLDEST_DRIVER)
+        .then_some(())
+        .ok_or(Error::OldDriver { version })
+}
+
+/// The driver compiles PTX for any later card, and for no earlier one.
+fn check_card(info: &Info) -> Result<()> {
+    let (name, (major, minor)) = (info.name.clone(), info.compute_capability);
+    (info.compute_capability >= OLDEST_DEVICE)
+        .then_some(())
+        .ok_or(Error::OldDevice { name, major, minor })
+}
+
 /// Starts the driver and counts its devices.
 pub(crate) fn count() -> Result<usize> {
     let mut version = 0;
@@ -39,9 +53,7 @@ pub(crate) fn count() -> Result<usize> {
             .result()
             .map_err(failed_to("report its driver's version"))?;
     }
-    if version < OLDEST_DRIVER {
-        return Err(Error::OldDriver { version });
-    }
+    check_driver(version)?;
     match driver::init().and_then(|()| driver::device::get_count()) {
         Err(DriverError(sys::CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(0),
         count => Ok(count.map_err(failed_to("start its driver"))? as usize),
@@ -83,14 +95,7 @@ impl Context {
         }
         let device = driver::device::get(ordinal as i32).map_err(failed_to("open"))?;
         let info = describe(ordinal, device).map_err(failed_to("describe itself"))?;
-        if info.compute_capability < OLDEST_DEVICE {
-            let (major, minor) = info.compute_capability;
-            return Err(Error::OldDevice {
-                name: info.name,
-                major,
-                minor,
-            });
-        }
+        check_card(&info)?;
         // SAFETY: `device` came from the driver, and `drop` releases the context.
         let context = unsafe { driver::primary_ctx::retain(device) }
             .map_err(failed_to("create a context"))?;
@@ -187,4 +192,46 @@ fn describe(ordinal: usize, device: sys::CUdevice) -> Result<Info, DriverError> 
         // SAFETY: as above.
         total_bytes: unsafe { driver::device::total_mem(device) }?,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_old_driver_is_refused_with_the_remedy() {
+        let message = check_driver(11_080).unwrap_err().to_string();
+        assert!(
+            message.contains("CUDA 11.8") && message.contains("upgrade it to 525"),
+            "{message}"
+        );
+        assert_eq!(
+            [12_000, 13_000, 20_010].map(check_driver),
+            [Ok(()), Ok(()), Ok(())]
+        );
+    }
+
+    #[test]
+    fn a_card_with_no_usable_image_is_refused_and_a_future_one_is_not() {
+        let card = |compute_capability| {
+            let name = "Some card".into();
+            check_card(&Info {
+                ordinal: Some(0),
+                name,
+                compute_capability,
+                multiprocessors: 1,
+                total_bytes: 0,
+            })
+        };
+        let message = card((7, 0)).unwrap_err().to_string();
+        assert!(
+            message.contains("Some card has compute capability 7.0")
+                && message.contains("need 7.5"),
+            "{message}"
+        );
+        assert_eq!(
+            [(7, 5), (8, 0), (15, 0)].map(card),
+            [Ok(()), Ok(()), Ok(())]
+        );
+    }
 }
