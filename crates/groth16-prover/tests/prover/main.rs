@@ -79,6 +79,7 @@ fn main() {
             sharing::a_second_device_confirms_a_damaged_key,
             sharing::two_keys_never_count_on_the_same_memory,
             sharing::sixteen_threads_with_two_keys_get_the_serial_proofs,
+            sharing::sixteen_threads_mix_sums_transforms_and_proofs,
         ])
         .emulator(tests![
             faults::a_flipped_bit_is_retried_a_bounded_number_of_times,

@@ -3,8 +3,12 @@
 use std::sync::{Arc, Barrier};
 use std::thread;
 
+use blstrs::{G1Affine, Scalar};
 use gpu_device::Device;
+use gpu_msm::Msm;
+use gpu_ntt::{Natural, Ntt, Transform};
 use groth16_prover::{Error, Limits, MemoryPlan, Suspect};
+use group::prime::PrimeCurveAffine;
 
 use crate::circuits::Sample;
 use crate::memory::Case;
@@ -100,4 +104,29 @@ pub fn sixteen_threads_with_two_keys_get_the_serial_proofs(device: &Device) {
             scope.spawn(move || (0..rounds).for_each(|_| assert_eq!(case.prove(prover), *serial)));
         }
     });
+}
+
+pub fn sixteen_threads_mix_sums_transforms_and_proofs(device: &Device) {
+    let case = Case::new(Sample::dense(2, 1), 1);
+    let prover = case.on(&[device], Limits::default());
+    let serial = case.prove(&prover);
+    let rounds = |thread: u64| {
+        let stream = device.stream().unwrap();
+        let (mut msm, mut ntt) = (Msm::new(&stream), Ntt::new(&stream));
+        for round in 0..16 {
+            let input = [thread, round, 3, 4].map(Scalar::from);
+            let mut values = input;
+            let Natural(values) = ntt
+                .run(Transform::forward(), Natural(&mut values[..]))
+                .unwrap();
+            // A transform's first value is the sum of its input, and its values add up to n x[0].
+            assert_eq!(values[0], input.iter().sum());
+            let sum = msm.run(&[G1Affine::generator(); 4][..], &*values).unwrap();
+            assert_eq!(sum, G1Affine::generator() * Scalar::from(4 * thread));
+            if round == thread {
+                assert_eq!(case.prove(&prover), serial);
+            }
+        }
+    };
+    thread::scope(|scope| (0..16).for_each(|thread| drop(scope.spawn(move || rounds(thread)))));
 }
