@@ -1,12 +1,12 @@
 //! Roots of unity and their powers.
 
 use blstrs::Scalar;
-use ff::{Field, PrimeField};
+use ff::Field;
 use rayon::prelude::*;
 
 /// The generator ω of the domain of 2^`log_size` points, as bellperson chooses it.
 pub(crate) fn root_of_unity(log_size: u32) -> Scalar {
-    Scalar::ROOT_OF_UNITY.pow_vartime([1 << (Scalar::S - log_size)])
+    gpu_ntt::root_of_unity(log_size).expect("a layout's domain has at most 2^32 points")
 }
 
 /// The inverse of a value that cannot be zero.

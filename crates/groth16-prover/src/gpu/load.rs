@@ -210,9 +210,9 @@ fn warm_sum<P: Point>(stream: &Stream, mut arena: Arena<'_>) -> Result<()> {
 
 /// Has the driver compile every module at once. Where it has not cached them, that takes longer
 /// than reading the key. A failure shows again at the first launch.
-pub(crate) fn compile_kernels(devices: &[impl std::borrow::Borrow<Device> + Sync]) {
+pub(crate) fn compile_kernels(devices: &[Device]) {
     thread::scope(|scope| {
-        for device in devices.iter().map(|device| device.borrow()) {
+        for device in devices {
             scope.spawn(|| gpu_msm::encoding::preload(device));
             scope.spawn(|| gpu_msm::preload(device));
             scope.spawn(|| gpu_ntt::preload(device));
